@@ -1,0 +1,248 @@
+// The only file that knows Python. It checks every shape, so that no call can read or write out of bounds.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cstring>
+#include <string>
+
+#include "bins.h"
+#include "crop.h"
+#include "detections.h"
+#include "keypoints.h"
+#include "pose.h"
+#include "smoothing.h"
+#include "view.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace gazesdk {
+namespace {
+
+template <typename T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Shape = std::vector<py::ssize_t>;
+
+constexpr py::ssize_t kAny = -1;
+constexpr py::ssize_t kMaxSide = 1 << 16;
+constexpr py::ssize_t kDetectionValues = std::tuple_size_v<Detection>;
+
+void require_shape(const py::array& array, const Shape& shape, const char* name) {
+  const auto fits = [](py::ssize_t wanted, py::ssize_t size) { return wanted == kAny || wanted == size; };
+  if (std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim(), fits)) return;
+  throw py::value_error(
+      py::str("{} must have shape {}, not {}").format(name, py::tuple(py::cast(shape)), array.attr("shape")));
+}
+
+// Between arrays and the core's nested std::array types, which have the same layout.
+template <typename Fixed, typename T>
+Fixed from_array(const Array<T>& array, const char* name) {
+  require_shape(array, {std::tuple_size_v<Fixed>, std::tuple_size_v<typename Fixed::value_type>}, name);
+  Fixed fixed;
+  std::memcpy(&fixed, array.data(), sizeof fixed);
+  return fixed;
+}
+
+template <typename Rows>
+auto to_array(const Rows& rows) {
+  using Row = typename Rows::value_type;
+  using T = typename Row::value_type;
+  return Array<T>({rows.size(), std::tuple_size_v<Row>}, reinterpret_cast<const T*>(rows.data()));
+}
+
+Mat3 transform_of(const Array<double>& array) { return from_array<Mat3>(array, "to_frame"); }
+
+Keypoints keypoints_of(const Array<float>& array) { return from_array<Keypoints>(array, "keypoints"); }
+
+Color color_named(const std::string& name) {
+  if (name == "gray") return Color::kGray;
+  if (name == "bgr") return Color::kBgr;
+  if (name == "rgb") return Color::kRgb;
+  throw py::value_error("unknown colour order " + name);
+}
+
+struct HeldFrame {
+  py::array pixels;  // keeps the memory alive
+  Frame frame;
+};
+
+HeldFrame hold_frame(const py::array_t<uint8_t>& pixels, const std::string& color) {
+  const py::ssize_t channels = pixels.ndim() == 3 ? pixels.shape(2) : 1;
+  if (pixels.ndim() < 2 || pixels.ndim() > 3 || channels == 2 || channels > 4 || pixels.size() == 0 ||
+      pixels.shape(0) > kMaxSide || pixels.shape(1) > kMaxSide) {
+    throw py::value_error("a frame must be HxW, HxWx1, HxWx3 or HxWx4, and not empty");
+  }
+  const Color order = color_named(color);
+  return {
+      pixels,
+      {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)), pixels.strides(0),
+       pixels.strides(1), channels > 1 ? pixels.strides(2) : 0, channels > 1 ? order : Color::kGray}};
+}
+
+void bind_pixels(py::module_& module) {
+  py::class_<HeldFrame>(module, "Frame")
+      .def(py::init(&hold_frame), "pixels"_a.noconvert(), "color"_a = "bgr")
+      .def_property_readonly("width", [](const HeldFrame& held) { return held.frame.width; })
+      .def_property_readonly("height", [](const HeldFrame& held) { return held.frame.height; });
+
+  py::class_<TensorFormat>(module, "Cropper")
+      .def(py::init([](int width, int height, const std::string& color, std::array<float, 3> mean,
+                       std::array<float, 3> deviation, std::optional<float> fill, bool precise) {
+             if (width < 1 || height < 1) throw py::value_error("a crop must be at least one pixel");
+             return TensorFormat{width, height, color_named(color), mean, deviation, fill, precise};
+           }),
+           "width"_a, "height"_a, "color"_a, "mean"_a = std::array<float, 3>{0, 0, 0},
+           "deviation"_a = std::array<float, 3>{1, 1, 1}, "fill"_a = py::none(), "precise"_a = false)
+      .def(
+          "crop",
+          [](const TensorFormat& format, const HeldFrame& held, const Array<double>& to_frame,
+             py::array_t<float, py::array::c_style> tensor) {
+            require_shape(tensor, {format.channels(), format.height, format.width}, "tensor");
+            const Mat3 transform = transform_of(to_frame);
+            float* out = tensor.mutable_data();
+            py::gil_scoped_release released;
+            crop(held.frame, transform, format, out);
+          },
+          "frame"_a, "to_frame"_a, "tensor"_a.noconvert());
+}
+
+void bind_decoding(py::module_& module) {
+  module.def(
+      "decode_detections",
+      [](const Array<float>& offsets, const Array<float>& logits, const Array<float>& anchors,
+         const Array<double>& to_frame, float threshold) {
+        require_shape(logits, {kAny}, "logits");
+        require_shape(offsets, {logits.size(), kAnchorValues}, "offsets");
+        require_shape(anchors, {logits.size(), 2}, "anchors");
+        const Mat3 transform = transform_of(to_frame);
+        const size_t count = logits.size();
+        std::vector<Detection> found;
+        {
+          py::gil_scoped_release released;
+          found =
+              decode_detections(offsets.data(), logits.data(), anchors.data(), count, transform, threshold);
+        }
+        return to_array(found);
+      },
+      "offsets"_a, "logits"_a, "anchors"_a, "to_frame"_a, "threshold"_a);
+  module.def(
+      "suppress",
+      [](const Array<float>& detections, float max_overlap) {
+        require_shape(detections, {kAny, kDetectionValues}, "detections");
+        std::vector<Detection> rows(detections.shape(0));
+        std::copy_n(detections.data(), detections.size(), reinterpret_cast<float*>(rows.data()));
+        {
+          py::gil_scoped_release released;
+          rows = suppress(std::move(rows), max_overlap);
+        }
+        return to_array(rows);
+      },
+      "detections"_a, "max_overlap"_a);
+  module.def(
+      "overlap", [](std::array<float, 4> a, std::array<float, 4> b) { return overlap(a.data(), b.data()); },
+      "a"_a, "b"_a);
+  module.def(
+      "decode_bins",
+      [](const Array<float>& logits, double width, double offset) {
+        require_shape(logits, {kAny}, "logits");
+        if (logits.size() == 0) throw py::value_error("there must be at least one bin");
+        return decode_bins(logits.data(), logits.size(), width, offset);
+      },
+      "logits"_a, "width"_a, "offset"_a);
+
+  py::class_<Smoother>(module, "Smoother")
+      .def(py::init<double, double, double>(), "rest_hz"_a, "hz_per_speed"_a, "speed_hz"_a)
+      .def("update", &Smoother::update, "value"_a, "seconds"_a);
+}
+
+void bind_keypoints(py::module_& module) {
+  module.def(
+      "mesh_to_keypoints",
+      [](const Array<float>& mesh, const Array<double>& to_frame) {
+        require_shape(mesh, {kMeshVertices, 3}, "mesh");
+        return to_array(mesh_to_keypoints(mesh.data(), transform_of(to_frame)));
+      },
+      "mesh"_a, "to_frame"_a);
+  module.def(
+      "bounding_box",
+      [](const Array<float>& keypoints) {
+        const auto [x0, y0, x1, y1] = bounding_box(keypoints_of(keypoints));
+        return std::tuple{x0, y0, x1, y1};
+      },
+      "keypoints"_a);
+  module.def(
+      "lip_gap", [](const Array<float>& keypoints) { return lip_gap(keypoints_of(keypoints)); },
+      "keypoints"_a);
+  module.def(
+      "normalise_keypoints",
+      [](const Array<float>& points) -> std::optional<Array<float>> {
+        require_shape(points, {kKeypoints, 2}, "keypoints");
+        Array<float> normalised({kKeypoints, 3});
+        if (!normalise_keypoints(points.data(), normalised.mutable_data())) return std::nullopt;
+        return normalised;
+      },
+      "keypoints"_a);
+}
+
+void bind_geometry(py::module_& module) {
+  py::class_<View>(module, "View")
+      .def_property_readonly("to_camera", [](const View& view) { return to_array(view.to_camera); })
+      .def_property_readonly("unstretch", [](const View& view) { return to_array(view.unstretch); })
+      .def_readonly("pixels_per_radian", &View::pixels_per_radian)
+      .def(
+          "vector_of",
+          [](const View& view, double yaw, double pitch) {
+            return Array<double>(3, view.vector_of(yaw, pitch).data());
+          },
+          "yaw"_a, "pitch"_a)
+      .def("angles_along", &View::angles_along, "vector"_a);
+  py::class_<Lens>(module, "Lens")
+      .def(py::init<double, double, double, double, std::array<double, 8>, bool>(), "fx"_a, "fy"_a, "cx"_a,
+           "cy"_a, "distortion"_a, "measured"_a)
+      .def("view_at", &view_at, "x"_a, "y"_a);
+  py::class_<Pose>(module, "Pose")
+      .def_readonly("yaw", &Pose::yaw)
+      .def_readonly("pitch", &Pose::pitch)
+      .def_readonly("roll", &Pose::roll)
+      .def_readonly("view", &Pose::view)
+      .def_readonly("between_eyes", &Pose::between_eyes)
+      .def_readonly("eye_distance", &Pose::eye_distance)
+      .def_readonly("eye_slope", &Pose::eye_slope)
+      .def_property_readonly("origin", [](const Pose& pose) { return Array<double>(3, pose.origin.data()); });
+  module.def(
+      "head_pose",
+      [](const Array<float>& keypoints, const Array<float>& axes, const Lens& lens) {
+        return head_pose(keypoints_of(keypoints), from_array<Keypoints>(axes, "axes"), lens);
+      },
+      "keypoints"_a, "axes"_a, "lens"_a);
+  module.def(
+      "eye_crop",
+      [](const Pose& pose, int width, int height, double span) {
+        return to_array(eye_crop(pose, width, height, span));
+      },
+      "pose"_a, "width"_a, "height"_a, "span"_a);
+  module.def(
+      "face_crop",
+      [](const Array<float>& keypoints, int size, double span, double lift) {
+        return to_array(face_crop(keypoints_of(keypoints), size, span, lift));
+      },
+      "keypoints"_a, "size"_a, "span"_a, "lift"_a);
+  module.def(
+      "turned_crop",
+      [](double x, double y, double scale, double degrees, int width, int height) {
+        return to_array(turned_crop(x, y, scale, degrees, width, height));
+      },
+      "x"_a, "y"_a, "scale"_a, "degrees"_a, "width"_a, "height"_a);
+  module.def("upright_angles", &upright_angles, "yaw"_a, "pitch"_a, "degrees"_a);
+}
+
+}  // namespace
+}  // namespace gazesdk
+
+PYBIND11_MODULE(_core, module) {
+  gazesdk::bind_pixels(module);
+  gazesdk::bind_decoding(module);
+  gazesdk::bind_keypoints(module);
+  gazesdk::bind_geometry(module);
+}

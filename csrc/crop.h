@@ -1,0 +1,39 @@
+// The one pass that touches pixels: crop, rotate, scale, convert colour and normalise.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "geometry.h"
+
+namespace gazesdk {
+
+enum class Color { kGray, kBgr, kRgb };
+
+// A view of the caller's pixels. Strides are in bytes, and may be zero or negative.
+struct Frame {
+  const uint8_t* data;
+  int width, height;
+  ptrdiff_t row_stride, pixel_stride, channel_stride;
+  Color color;
+
+  const uint8_t* at(int column, int row) const { return data + row * row_stride + column * pixel_stride; }
+};
+
+// The tensor that a network takes: planes of (level - mean) / deviation, with levels from 0 to 255.
+struct TensorFormat {
+  int width, height;
+  Color color;
+  std::array<float, 3> mean, deviation;
+  std::optional<float> fill;  // the level outside the frame; without it, the frame's edge repeats
+  bool precise;               // when shrinking, average 4x4 frame pixels for each of ours, not 2x2
+
+  int channels() const { return color == Color::kGray ? 1 : 3; }
+};
+
+// `to_frame` takes tensor coordinates to frame coordinates. Any values are safe, NaN included.
+// The cost follows the tensor's size, never the frame's.
+void crop(const Frame& frame, const Mat3& to_frame, const TensorFormat& format, float* tensor);
+
+}  // namespace gazesdk

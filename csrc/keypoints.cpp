@@ -1,0 +1,75 @@
+#include "keypoints.h"
+
+#include <algorithm>
+
+namespace gazesdk {
+namespace {
+
+constexpr int kChin = 8, kNose = 30, kUpperLip = 62, kLowerLip = 66, kFirstEye = 68, kSecondEye = 69;
+
+// Each keypoint lies halfway between two vertices.
+// clang-format off
+constexpr int kVertexPairs[kKeypoints][2] = {
+    // jaw
+    {127, 127}, {234, 234}, {93, 132}, {132, 58}, {58, 172}, {136, 136}, {150, 149}, {176, 148}, {152, 152},
+    {400, 377}, {379, 378}, {365, 365}, {288, 397}, {361, 288}, {323, 361}, {454, 454}, {356, 356},
+    // brows
+    {70, 46}, {63, 53}, {105, 52}, {66, 65}, {107, 55}, {336, 285}, {296, 295}, {334, 282}, {293, 283}, {300, 276},
+    // nose
+    {168, 168}, {6, 197}, {195, 5}, {4, 1}, {98, 98}, {97, 97}, {2, 2}, {326, 326}, {327, 327},
+    // eyes
+    {33, 33}, {160, 160}, {158, 158}, {133, 133}, {153, 153}, {144, 144},
+    {362, 362}, {385, 385}, {387, 387}, {263, 263}, {373, 373}, {380, 380},
+    // outer lips
+    {61, 61}, {40, 39}, {37, 37}, {0, 0}, {267, 267}, {270, 269}, {291, 291},
+    {321, 405}, {314, 314}, {17, 17}, {84, 84}, {91, 181},
+    // inner lips
+    {78, 78}, {81, 82}, {13, 13}, {311, 312}, {308, 308}, {402, 317}, {14, 14}, {178, 87},
+    // the middles of the eyes
+    {33, 133}, {362, 263}};
+// clang-format on
+
+double distance(const Keypoints& points, int a, int b) {
+  return length({points[a][0] - points[b][0], points[a][1] - points[b][1], points[a][2] - points[b][2]});
+}
+
+}  // namespace
+
+Keypoints mesh_to_keypoints(const float* mesh, const Mat3& to_frame) {
+  const double depth_scale = std::sqrt(std::abs(determinant(to_frame)));
+  Keypoints keypoints;
+  for (int k = 0; k < kKeypoints; ++k) {
+    const float *a = mesh + 3 * kVertexPairs[k][0], *b = mesh + 3 * kVertexPairs[k][1];
+    const auto [x, y] = project(to_frame, (a[0] + b[0]) / 2, (a[1] + b[1]) / 2);
+    keypoints[k] = {static_cast<float>(x), static_cast<float>(y),
+                    static_cast<float>(depth_scale * (a[2] + b[2]) / 2)};
+  }
+  return keypoints;
+}
+
+std::array<float, 4> bounding_box(const Keypoints& keypoints) {
+  std::array<float, 4> box{INFINITY, INFINITY, -INFINITY, -INFINITY};
+  for (const auto& [x, y, z] : keypoints) {
+    box = {std::min(box[0], x), std::min(box[1], y), std::max(box[2], x), std::max(box[3], y)};
+  }
+  return box;
+}
+
+double lip_gap(const Keypoints& keypoints) {
+  const double eyes_apart = distance(keypoints, kFirstEye, kSecondEye);
+  return eyes_apart > 0 ? distance(keypoints, kUpperLip, kLowerLip) / eyes_apart : 0;
+}
+
+bool normalise_keypoints(const float* points, float* normalised) {
+  const double nose_x = points[2 * kNose], nose_y = points[2 * kNose + 1];
+  const double to_chin = std::hypot(points[2 * kChin] - nose_x, points[2 * kChin + 1] - nose_y);
+  for (int k = 0; k < kKeypoints; ++k, normalised += 3) {
+    normalised[0] = (points[2 * k] - nose_x) / to_chin;
+    normalised[1] = (points[2 * k + 1] - nose_y) / to_chin;
+    normalised[2] = std::hypot(normalised[0], normalised[1]);
+    if (!std::isfinite(normalised[2])) return false;
+  }
+  return true;
+}
+
+}  // namespace gazesdk

@@ -1,0 +1,34 @@
+#include "smoothing.h"
+
+#include "geometry.h"
+
+namespace gazesdk {
+namespace {
+
+// The exact step response of a first-order low-pass, so that any frame rate gives the same curve.
+double share_of_new(double hz, double elapsed) { return -std::expm1(-360 * kDegree * hz * elapsed); }
+
+}  // namespace
+
+const std::vector<double>& Smoother::update(const std::vector<double>& value, double seconds) {
+  const double elapsed = seconds - seconds_;
+  seconds_ = seconds;
+  if (value.size() == value_.size() && elapsed > 0) {
+    const double velocity_share = share_of_new(speed_hz_, elapsed);
+    double speed_squared = 0;
+    for (size_t i = 0; i < value.size(); ++i) {
+      velocity_[i] += velocity_share * ((value[i] - value_[i]) / elapsed - velocity_[i]);
+      speed_squared += velocity_[i] * velocity_[i];
+    }
+    // One value that is not finite must not spoil all that follow it.
+    if (std::isfinite(speed_squared)) {
+      const double share = share_of_new(rest_hz_ + hz_per_speed_ * std::sqrt(speed_squared), elapsed);
+      for (size_t i = 0; i < value.size(); ++i) value_[i] += share * (value[i] - value_[i]);
+      return value_;
+    }
+  }
+  velocity_.assign(value.size(), 0);
+  return value_ = value;
+}
+
+}  // namespace gazesdk

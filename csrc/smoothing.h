@@ -1,0 +1,23 @@
+// The One Euro filter (Casiez, Roussel and Vogel 2012): steady at rest, and quick when the value moves.
+#pragma once
+
+#include <vector>
+
+namespace gazesdk {
+
+// Filters the components of one vector together, so that all of them follow when any of them moves.
+class Smoother {
+ public:
+  // The cut-off is `rest_hz`, plus `hz_per_speed` for each unit per second of the vector's speed.
+  Smoother(double rest_hz, double hz_per_speed, double speed_hz)
+      : rest_hz_(rest_hz), hz_per_speed_(hz_per_speed), speed_hz_(speed_hz) {}
+
+  // Starts afresh on the first call, and when the length changes or time does not advance.
+  const std::vector<double>& update(const std::vector<double>& value, double seconds);
+
+ private:
+  double rest_hz_, hz_per_speed_, speed_hz_, seconds_ = 0;
+  std::vector<double> value_, velocity_;
+};
+
+}  // namespace gazesdk
