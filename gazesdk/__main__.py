@@ -1,0 +1,3 @@
+from gazesdk.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,65 @@
+"""The camera's lens: measured by the user, or assumed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazesdk import _core, checks
+from gazesdk.errors import InputError
+
+ASSUMED_FIELD_OF_VIEW = 60.0  # degrees across the frame's longer side
+DISTORTION_TERMS = 8
+
+
+@dataclass(frozen=True)
+class Camera:
+    """OpenCV's camera model for frames of `width` by `height`.
+
+    `distortion` is k1, k2, p1, p2[, k3[, k4, k5, k6]].
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("width", "height"):
+            object.__setattr__(self, name, checks.count(getattr(self, name), name, checks.MAX_FRAME_SIDE))
+        for name, low in (("fx", 1), ("fy", 1), ("cx", -1e6), ("cy", -1e6)):
+            object.__setattr__(self, name, checks.number(getattr(self, name), name, low, 1e6))
+        terms = tuple(checks.number(term, "distortion") for term in np.ravel(self.distortion))
+        if len(terms) not in (0, 4, 5, DISTORTION_TERMS):
+            raise InputError(f"distortion must have 4, 5 or 8 terms, not {len(terms)}")
+        object.__setattr__(self, "distortion", terms)
+
+    @classmethod
+    def from_field_of_view(cls, width: int, height: int, degrees: float) -> "Camera":
+        """A lens with no distortion that sees `degrees` across the frame's width."""
+        for name, side in (("width", width), ("height", height)):
+            checks.count(side, name, checks.MAX_FRAME_SIDE)
+        focal = _focal_length(width, checks.number(degrees, "the field of view", 1, 170))
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+
+def lens_for(camera: Camera | None, width: int, height: int) -> _core.Lens:
+    """The lens for frames of this size."""
+    if camera is None:
+        focal = _focal_length(max(width, height), ASSUMED_FIELD_OF_VIEW)
+        return _core.Lens(focal, focal, (width - 1) / 2, (height - 1) / 2, [0] * DISTORTION_TERMS, False)
+    # Another size may be scaled, cropped or binned, and each would need different figures.
+    if (width, height) != (camera.width, camera.height):
+        raise InputError(
+            f"the frame is {width}x{height}, but the Camera is for {camera.width}x{camera.height}"
+        )
+    distortion = [*camera.distortion, *[0] * (DISTORTION_TERMS - len(camera.distortion))]
+    return _core.Lens(camera.fx, camera.fy, camera.cx, camera.cy, distortion, True)
+
+
+def _focal_length(pixels: int, degrees: float) -> float:
+    return pixels / 2 / math.tan(math.radians(degrees / 2))

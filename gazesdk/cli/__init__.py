@@ -1,0 +1,55 @@
+"""The `gazesdk` command. Each subcommand has a file, and imports what is heavy only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from gazesdk.checks import MAX_FRAME_SIDE
+from gazesdk.errors import GazeError
+
+COMMANDS = ("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval", "bench", "doctor")
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for _name in COMMANDS:
+    if find_spec(f"gazesdk.cli.{_name}"):
+        app.command(_name)(import_module(f"gazesdk.cli.{_name}").command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(version("gazesdk"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Gaze, head pose and eye state for edge devices."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    # OpenCV reads these as it loads. Its own lines would bury the one that names the cause.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_WIDTH", str(MAX_FRAME_SIDE))
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_HEIGHT", str(MAX_FRAME_SIDE))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], prog_name="gazesdk", standalone_mode=False) or 0
+    except (GazeError, OSError) as error:
+        return _fail(str(error), 1)
+    except typer.TyperException as error:
+        return _fail(error.format_message(), 2)
+
+
+def _fail(message: str, status: int) -> int:
+    print("gazesdk:", *message.split(), file=sys.stderr)
+    return status

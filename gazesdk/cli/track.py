@@ -1,0 +1,115 @@
+"""`gazesdk track`."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazesdk.cli import options
+from gazesdk.cli.terminal import console, progress_bar, stop_request
+from gazesdk.errors import GazeError
+from gazesdk.face.tracker import Tracker
+from gazesdk.files import refuse_overwriting
+from gazesdk.result import Face, Result
+
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+
+def command(
+    source: options.SourceName,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A .jsonl or .csv file, or - for standard output.")
+    ] = None,
+    annotated: Annotated[
+        Path | None,
+        typer.Option(
+            "--annotated", "--video", help="A video, image or folder to write, with the gaze drawn."
+        ),
+    ] = None,
+    engine: options.Engine = None,
+    device: options.Device = None,
+    max_faces: options.MaxFaces = 4,
+    min_confidence: options.MinConfidence = 0.5,
+    threads: options.Threads = 1,
+    quiet: options.Quiet = False,
+) -> None:
+    """Measure each person's gaze, head pose and eye state in every frame."""
+    from gazesdk.io import draw, open_source
+    from gazesdk.io.logs import open_log
+    from gazesdk.io.pictures import open_pictures
+
+    tracker = Tracker(
+        engine, device=device, max_faces=max_faces, min_confidence=min_confidence, threads=threads
+    )
+    summary, failure = _Summary(), None
+    with ExitStack() as stack:
+        frames = stack.enter_context(open_source(source))
+        refuse_overwriting([*frames.files, engine], [out, annotated])
+        write_line = stack.enter_context(open_log(out)) if out else None
+        write_picture = stack.enter_context(open_pictures(annotated, frames)) if annotated else None
+        progress = stack.enter_context(progress_bar(quiet))
+        stop = stack.enter_context(stop_request())
+        try:
+            for frame in progress.track(frames, frames.frame_count, description=frames.name):
+                if frames.stills:
+                    tracker.reset()
+                result = tracker.infer(frame.image, frame.timestamp)
+                if write_line:
+                    write_line(frame, result)
+                if write_picture:
+                    write_picture(frame, draw(frame.image, result))
+                summary.add(result)
+                if stop.is_set():
+                    break
+        except GazeError as error:
+            if not summary.frames:
+                raise
+            failure = error  # raised once the files are in place, so that they keep what was measured
+    if failure:
+        raise failure
+    written = [f"Wrote {path}." for path in (out, annotated) if path and str(path) != "-"]
+    console(quiet).print(*summary.lines(), *written, sep="\n")
+    if stop.is_set() and not frames.live:
+        console(quiet).print("Stopped before the end.")
+        raise typer.Exit(INTERRUPTED)
+
+
+@dataclass
+class _Summary:
+    started: float = field(default_factory=time.perf_counter)
+    frames: int = 0
+    with_faces: int = 0
+    with_skipped: int = 0
+    newest_id: int = -1
+    last_faces: tuple[Face, ...] = ()
+
+    def add(self, result: Result) -> None:
+        self.frames += 1
+        self.with_faces += bool(result.faces)
+        self.with_skipped += bool(result.skipped)
+        self.newest_id = max([self.newest_id, *(face.id for face in result.faces)])
+        self.last_faces = result.faces
+
+    def lines(self) -> list[str]:
+        if self.frames == 1:
+            lines = [_in_words(face) for face in self.last_faces] or ["No face found."]
+        else:
+            seconds = time.perf_counter() - self.started
+            lines = [
+                f"{self.frames} frames in {seconds:.1f} s ({self.frames / seconds:.0f} a second). "
+                f"Frames with a face: {self.with_faces}. Faces followed: {self.newest_id + 1}."
+            ]
+        if self.with_skipped:
+            lines.append(f"Frames with more faces than --max-faces: {self.with_skipped}.")
+        return lines
+
+
+def _in_words(face: Face) -> str:
+    gaze, head = face.gaze, face.head
+    return (
+        f"Face {face.id}: gaze yaw {gaze.yaw:+.1f}°, pitch {gaze.pitch:+.1f}° (from the {gaze.source}); "
+        f"head yaw {head.yaw:+.1f}°, pitch {head.pitch:+.1f}°{'; eyes shut' if face.eyes.closed else ''}"
+    )

@@ -1,0 +1,1 @@
+"""Engine files, and the back ends that run them."""

@@ -1,0 +1,33 @@
+"""A runner together with the crop that feeds it."""
+
+from collections.abc import Iterator, Sequence
+
+from gazesdk import _core
+from gazesdk.arrays import Tensor, Transform
+from gazesdk.engines.record import Input, LevelFace, WholeFrame
+from gazesdk.engines.runner import Runner
+
+
+def cropper_for(spec: Input) -> _core.Cropper:
+    """The crop that an engine is fed at run time, for training and calibration to use too."""
+    # The networks that find faces were trained on plain bilinear crops, and their inputs are the largest.
+    precise = not isinstance(spec.region, WholeFrame | LevelFace)
+    return _core.Cropper(spec.width, spec.height, spec.color, spec.mean, spec.deviation, spec.fill, precise)
+
+
+class Network:
+    def __init__(self, runner: Runner) -> None:
+        self.record = runner.record
+        self._runner = runner
+        self._cropper = cropper_for(runner.record.input)
+        self._slots = list(runner.inputs)
+
+    def run(self, frame: _core.Frame, crops: Sequence[Transform]) -> Iterator[dict[str, Tensor]]:
+        """Yields the outputs for each crop. Read them before asking for the next: they are reused."""
+        for start in range(0, len(crops), len(self._slots)):
+            batch = crops[start : start + len(self._slots)]
+            for crop, slot in zip(batch, self._slots, strict=False):
+                self._cropper.crop(frame, crop, slot)
+            outputs = self._runner.run(len(batch))
+            for index in range(len(batch)):
+                yield {name: tensor[index] for name, tensor in outputs.items()}

@@ -1,0 +1,18 @@
+"""The contract that every back end meets."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from gazesdk.arrays import Tensor
+from gazesdk.engines.record import Record
+
+
+class Runner(Protocol):
+    """One loaded engine with buffers that are made once. One thread uses it at a time."""
+
+    record: Record
+    inputs: Tensor  # [largest batch, *record.input.shape]
+
+    def run(self, count: int) -> Mapping[str, Tensor]:
+        """Run the first `count` inputs. The outputs, batch axis first, hold until the next call."""
+        ...

@@ -1,0 +1,1 @@
+"""From a frame to faces: detection, keypoints, pose, gaze and tracks."""

@@ -1,0 +1,50 @@
+"""Puts what was measured on a face together as the `Face` that callers get."""
+
+import math
+
+from gazesdk import _core
+from gazesdk.face.eyes import EyeReading
+from gazesdk.face.tracks import Track
+from gazesdk.result import Face, Gaze, Head
+
+HEAD_SIGMA = 25.0  # degrees between head and gaze that 68% of FairFace's people stay within
+MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
+MIN_PRESENCE = 0.5
+WIDE_LIP_GAP = 0.6  # of the distance between the eyes, about 38 mm: a full yawn
+
+_MIN_FACING = math.cos(math.radians(MAX_TURN))
+
+
+def describe(track: Track, reading: EyeReading, frame: _core.Frame, timestamp: float | None) -> Face:
+    fit, pose = track.fit, track.fit.pose
+    head = Head(*track.steadier.head([pose.yaw, pose.pitch, pose.roll], timestamp))
+    if reading.gaze:
+        yaw, pitch = track.steadier.gaze([reading.gaze.yaw, reading.gaze.pitch], timestamp)
+        gaze = Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, reading.gaze.sigma, "eyes")
+    else:
+        vector = pose.view.vector_of(head.yaw, head.pitch)
+        gaze = Gaze(head.yaw, head.pitch, vector, pose.origin, HEAD_SIGMA, "head")
+
+    keypoints = fit.keypoints[:, :2].copy()
+    if reading.pupils:
+        keypoints[68:] = reading.pupils
+    facing = math.cos(math.radians(pose.yaw)) * math.cos(math.radians(pose.pitch))
+    # The mesh doubts a masked face, but two eyes where it put them bear it out.
+    confirmed = fit.presence >= MIN_PRESENCE or None not in (reading.eyes.left, reading.eyes.right)
+    x0, y0, x1, y1 = track.box
+    width, height = float(frame.width), float(frame.height)
+    return Face(
+        id=track.id,
+        box=(_within(x0, width), _within(y0, height), _within(x1, width), _within(y1, height)),
+        score=track.score,
+        keypoints=keypoints,
+        head=head,
+        gaze=gaze,
+        eyes=reading.eyes,
+        mouth=_within(_core.lip_gap(fit.keypoints) / WIDE_LIP_GAP, 1.0),
+        reliable=confirmed and facing >= _MIN_FACING,
+    )
+
+
+def _within(value: float, high: float) -> float:
+    return min(max(value, 0.0), high)

@@ -1,0 +1,68 @@
+"""Reads the eyes: where the pupils are, how open they are, and where they look."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gazesdk import _core
+from gazesdk.engines.network import Network
+from gazesdk.face.gaze import GazeReading, read_gaze
+from gazesdk.face.keypoints import Fit
+from gazesdk.result import Eyes
+
+MIN_EYE_DISTANCE = 20  # pixels; each eye is then under 10 wide, the least that the network has seen
+MIN_VISIBILITY = 0.5
+SHUT = 0.25  # openness below which the lid hides the pupil
+
+
+class EyeReading(NamedTuple):
+    eyes: Eyes
+    pupils: list[tuple[float, float]] | None  # frame pixels, the image's left first
+    gaze: GazeReading | None  # None when no eye is open and in view
+
+
+_UNSEEN = EyeReading(Eyes(None, None, False), None, None)
+
+
+class EyeReader:
+    """The bundled network always reads the eyes' state. A user's engine replaces the angles alone."""
+
+    def __init__(self, bundled: Network, custom: Network | None) -> None:
+        self._bundled, self._custom = bundled, custom
+
+    def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
+        readings = [_UNSEEN] * len(fits)
+        large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_EYE_DISTANCE}
+        results = read_gaze(self._bundled, frame, list(large.values()))
+        for index, (gaze, crop, outputs) in zip(large, results, strict=True):
+            readings[index] = _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
+        if self._custom:
+            readable = {index: fit for index, fit in large.items() if readings[index].gaze}
+            results = read_gaze(self._custom, frame, list(readable.values()))
+            for index, (gaze, _, _) in zip(readable, results, strict=True):
+                readings[index] = _with_angles(readings[index], gaze)
+        return readings
+
+
+def _interpret(
+    frame: _core.Frame, gaze: GazeReading, to_frame: list[list[float]], rows: list[list[float]]
+) -> EyeReading:
+    (xx, xy, x0), (yx, yy, y0), _ = to_frame
+    pupils = [(xx * x + xy * y + x0, yx * x + yy * y + y0) for x, y, _, _ in rows]
+    # The eye on the image's left is the person's right.
+    right, left = (
+        openness if visibility >= MIN_VISIBILITY and 0 <= x < frame.width and 0 <= y < frame.height else None
+        for (x, y), (_, _, openness, visibility) in zip(pupils, rows, strict=True)
+    )
+    seen = [openness for openness in (left, right) if openness is not None]
+    if not seen:
+        return _UNSEEN
+    closed = max(seen) < SHUT
+    return EyeReading(Eyes(left, right, closed), pupils, None if closed else gaze)
+
+
+def _with_angles(reading: EyeReading, gaze: GazeReading) -> EyeReading:
+    if reading.gaze is None or not math.isfinite(sum(gaze)):
+        return reading._replace(gaze=None)
+    # What makes the eyes hard for our network to read makes them hard for any.
+    return reading._replace(gaze=gaze._replace(sigma=max(gaze.sigma, reading.gaze.sigma)))

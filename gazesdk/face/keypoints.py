@@ -1,0 +1,76 @@
+"""Fits Face Mesh to a face, which gives its keypoints and head pose."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from gazesdk import _core
+from gazesdk.arrays import Box, Tensor, Transform
+from gazesdk.engines.loading import bundled_file
+from gazesdk.engines.network import Network
+from gazesdk.engines.record import LevelFace
+from gazesdk.face.detection import Window
+
+HEAD_AXES_FILE = "head_axes.json"
+FOREHEAD = 0.24  # how far the mesh reaches above the brows, as a share of brow to chin
+# The mesh is most exact on a crop placed by its own answer. It runs again when its answer moves a corner
+# of the crop by more than this share of the side.
+MAX_DRIFT = 0.07
+MAX_REFITS = 2
+
+
+class Fit(msgspec.Struct, frozen=True):
+    keypoints: Tensor  # 70x3 pixels; the last two are the middles of the eyes
+    box: Box
+    pose: _core.Pose
+    presence: float  # the mesh's own belief, 0 to 1, that it saw a face
+    crop: Transform  # where to look for this face next
+
+
+class MeshFitter:
+    def __init__(self, network: Network, min_presence: float) -> None:
+        spec = network.record.input
+        assert isinstance(spec.region, LevelFace)
+        self._network = network
+        self._min_presence = min_presence
+        self.size = spec.width
+        self._span = spec.region.span
+        self._axes = np.array(msgspec.json.decode(bundled_file(HEAD_AXES_FILE).read_bytes()), np.float32)
+        self._corners = np.array([[0, self.size], [0, self.size], [1, 1]], np.float64)
+
+    def crop_around(self, box: Box, eye_slope: float = 0.0) -> Transform:
+        x, y, side, _ = Window.around(box, self._span)
+        return _core.turned_crop(x, y, side / self.size, eye_slope, self.size, self.size)
+
+    def fit(
+        self, frame: _core.Frame, lens: _core.Lens, crops: Sequence[Transform], refits: int = MAX_REFITS
+    ) -> list[Fit | None]:
+        """A fit for each crop, or None where the mesh gave no solid shape."""
+        results = self._network.run(frame, crops)
+        fits = [self._read(outputs, crop, lens) for outputs, crop in zip(results, crops, strict=True)]
+        drifted = {
+            index: fit
+            for index, fit in enumerate(fits)
+            if refits and fit and self._drift(crops[index], fit.crop) > MAX_DRIFT
+        }
+        if drifted:
+            again = self.fit(frame, lens, [fit.crop for fit in drifted.values()], refits - 1)
+            for index, second in zip(drifted, again, strict=True):
+                if second and second.presence >= self._min_presence:
+                    fits[index] = second
+        return fits
+
+    def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Fit | None:
+        keypoints = _core.mesh_to_keypoints(outputs["vertices"], crop)
+        pose = _core.head_pose(keypoints, self._axes, lens)
+        if pose is None:
+            return None
+        presence = 0.5 + 0.5 * math.tanh(outputs["presence"].item() / 2)  # a sigmoid that cannot overflow
+        next_crop = _core.face_crop(keypoints, self.size, self._span, FOREHEAD)
+        return Fit(keypoints, _core.bounding_box(keypoints), pose, presence, next_crop)
+
+    def _drift(self, before: Transform, after: Transform) -> float:
+        moved: float = np.abs((after - before) @ self._corners).max()
+        return moved / (self.size * math.hypot(before[0, 0], before[1, 0]))

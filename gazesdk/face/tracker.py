@@ -1,0 +1,134 @@
+"""The SDK's front door."""
+
+import os
+import threading
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from gazesdk import checks
+from gazesdk.arrays import Pixels
+from gazesdk.camera import Camera, lens_for
+from gazesdk.engines.loading import DEVICES, Loader
+from gazesdk.errors import InputError
+from gazesdk.face.describe import describe
+from gazesdk.face.detection import Detector
+from gazesdk.face.eyes import EyeReader
+from gazesdk.face.keypoints import MeshFitter
+from gazesdk.face.search import Search
+from gazesdk.face.tracks import Tracks
+from gazesdk.result import Result
+
+MAX_FACES = 1024
+MAX_THREADS = 256
+UNTIMED_FRAME_SECONDS = 1 / 30  # paces the searches, and nothing else, when frames have no timestamps
+
+
+class Tracker:
+    """Follows the faces in one stream of frames. Calls from several threads take turns.
+
+    Args:
+        engine: a gaze engine that gazesdk wrote; None for the bundled one.
+        device: "cpu" or "cuda"; None is CUDA for a `.engine` file, else the CPU.
+        max_faces: the most faces to follow at once.
+        min_confidence: the least score, 0 to 1, at which a face is found and kept.
+        threads: CPU threads for each network.
+        camera: the lens; without one, 60 degrees across the frame's longer side is assumed.
+        color: "bgr" or "rgb", the order of a colour frame's first three channels.
+    """
+
+    def __init__(
+        self,
+        engine: str | os.PathLike[str] | None = None,
+        *,
+        device: str | None = None,
+        max_faces: int = 4,
+        min_confidence: float = 0.5,
+        threads: int = 1,
+        camera: Camera | None = None,
+        color: str = "bgr",
+    ) -> None:
+        if not isinstance(engine, str | os.PathLike | None):
+            raise InputError(f"engine must be a path, not {type(engine).__name__}")
+        if not isinstance(camera, Camera | None):
+            raise InputError(f"camera must be a gazesdk.Camera, not {type(camera).__name__}")
+        path = None if engine is None else Path(engine)
+        if device is None:
+            device = "cuda" if path and path.suffix.lower() == ".engine" else "cpu"
+        loader = Loader(
+            checks.choice(device, "device", DEVICES), checks.count(threads, "threads", MAX_THREADS)
+        )
+        max_faces = checks.count(max_faces, "max_faces", MAX_FACES)
+        min_confidence = checks.number(min_confidence, "min_confidence", 0, 1)
+        self._color = checks.choice(color, "color", checks.COLORS)
+        self._camera = camera
+
+        custom = None if path is None else loader.open(path, "gaze")
+        self._eyes = EyeReader(loader.bundled("eyes", "gaze"), custom)
+        self._tracks = open_tracks(loader, max_faces, min_confidence)
+        self._lock = threading.Lock()
+        self._clock = 0.0
+        self.reset()
+
+    def infer(self, frame: Pixels, timestamp: float | None = None, boxes: ArrayLike | None = None) -> Result:
+        """Measure every face in a frame.
+
+        Args:
+            frame: uint8, HxW, HxWx1, HxWx3 or HxWx4, with any strides. It is neither copied nor kept.
+            timestamp: seconds, never less than the last. Without it nothing is smoothed.
+            boxes: the caller's faces as (x0, y0, x1, y1), in place of detection.
+        """
+        image = checks.frame(frame, self._color)
+        size = image.width, image.height
+        lens = lens_for(self._camera, *size)
+        if timestamp is not None:
+            timestamp = checks.number(timestamp, "timestamp")
+        given = None if boxes is None else checks.boxes(boxes, *size)
+        with self._lock:
+            self._advance(timestamp, size)
+            tracks = self._tracks
+            if given is None:
+                tracks.follow(image, lens, self._clock, is_video=timestamp is not None)
+            else:
+                tracks.take_boxes(image, lens, self._clock, given)
+            readings = self._eyes.read(image, [track.fit for track in tracks.visible])
+            faces = {
+                track: describe(track, reading, image, timestamp)
+                for track, reading in zip(tracks.visible, readings, strict=True)
+            }
+            first = tracks.primary()
+            primary = faces[first] if first else None
+            return Result(tuple(faces.values()), primary, timestamp, tracks.skipped, size)
+
+    def reset(self) -> None:
+        """Forget all tracks, and the last timestamp. Ids are not used again."""
+        with self._lock:
+            self._tracks.clear()
+            self._last_timestamp: float | None = None
+            self._frame_size = (0, 0)
+
+    def _advance(self, timestamp: float | None, size: tuple[int, int]) -> None:
+        last = self._last_timestamp
+        if timestamp is None or last is None:
+            self._clock += UNTIMED_FRAME_SECONDS
+        elif timestamp < last:
+            raise InputError(
+                f"timestamp {timestamp} is before the last, {last}: call reset() for a new stream"
+            )
+        else:
+            self._clock += timestamp - last
+        if timestamp is not None:
+            self._last_timestamp = timestamp
+        if size != self._frame_size:
+            self._tracks.clear()
+            self._frame_size = size
+
+
+def open_tracks(loader: Loader, max_faces: int, min_confidence: float) -> Tracks:
+    """Everything up to the keypoints and head pose, on the bundled networks."""
+    near, far = (
+        Detector(loader.bundled(f"face_detector_{reach}", "detector"), min_confidence)
+        for reach in ("near", "far")
+    )
+    fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
+    return Tracks(Search(near, far), fitter, max_faces, min_confidence)

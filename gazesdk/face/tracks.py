@@ -1,0 +1,177 @@
+"""Follows faces from frame to frame and keeps their ids."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gazesdk import _core
+from gazesdk.arrays import Box, Tensor
+from gazesdk.face.detection import Detection, Window
+from gazesdk.face.keypoints import Fit, MeshFitter
+from gazesdk.face.likeness import likeness, thumbnail
+from gazesdk.face.search import Search, area, same_face
+from gazesdk.face.steadying import Steadier
+
+MEMORY_SECONDS = 1.0  # a face that comes back within this keeps its id
+NEWCOMER_SECONDS = 0.25  # between searches while there is room for another face
+CROWD_SECONDS = 1.0  # between searches while there is none; they only update `skipped`
+MAX_RETURN_DISTANCE = 1.0  # in face sizes, from where a face was lost
+MERGED_OVERLAP = 0.5  # two tracks this close are on one face
+
+# Likeness to the frame before. Below the first, someone may have come in. Below the second it may be a cut,
+# and a track goes on only if its own face is still alike.
+SAME_SCENE, RELATED_SCENE, SAME_FACE = 0.9, 0.7, 0.75
+
+
+@dataclass(eq=False)
+class Track:
+    id: int
+    since: float
+    seen: float
+    fit: Fit
+    box: Box
+    score: float
+    picture: Tensor
+    doubted: bool = False
+    steadier: Steadier = field(default_factory=Steadier)
+
+
+class Tracks:
+    """Its clock, `now`, is in seconds and only schedules work."""
+
+    def __init__(self, search: Search, fitter: MeshFitter, max_faces: int, min_confidence: float) -> None:
+        self._search, self._fitter = search, fitter
+        self._max_faces, self._min_confidence = max_faces, min_confidence
+        self._ids = itertools.count()
+        self.clear()
+
+    def clear(self) -> None:
+        self.visible: list[Track] = []
+        self._lost: list[Track] = []
+        self._scene: Tensor | None = None
+        self._searched = self._now = -math.inf
+        self._left_out = deque([0], maxlen=2)  # by the last search of each detector
+
+    @property
+    def skipped(self) -> int:
+        return max(self._left_out) if len(self.visible) == self._max_faces else 0
+
+    def follow(self, frame: _core.Frame, lens: _core.Lens, now: float, is_video: bool) -> None:
+        followed = self.visible
+        scene_changed = self._begin(frame, now) < SAME_SCENE
+        self._keep_following(frame, lens, [t for t in followed if t.fit.presence >= self._min_confidence])
+        if self._lost:
+            looks = (self._search.close_look(frame, t.box, t.fit.pose.eye_slope) for t in self._lost)
+            self._admit(frame, lens, itertools.chain.from_iterable(looks))
+
+        pause = NEWCOMER_SECONDS if len(self.visible) < self._max_faces else CROWD_SECONDS
+        if scene_changed or len(self.visible) < len(followed) or not (self.visible or is_video):
+            self._left_out.extend([self._admit(frame, lens, self._search.everywhere(frame))] * 2)
+            self._searched = now
+        elif not self.visible or now - self._searched >= pause:
+            self._left_out.append(self._admit(frame, lens, self._search.in_turn(frame)))
+            self._searched = now
+
+    def take_boxes(self, frame: _core.Frame, lens: _core.Lens, now: float, boxes: Sequence[Box]) -> None:
+        """The caller's faces, in the caller's order, in place of any search."""
+        self._begin(frame, now)
+        given = [Detection(0.0, box, 0.0) for box in boxes]
+        self._left_out.extend([self._fit_found(frame, lens, given, keep_boxes=True)] * 2)
+        order = {box: index for index, box in enumerate(boxes)}
+        self.visible.sort(key=lambda track: order[track.box])
+
+    def _begin(self, frame: _core.Frame, now: float) -> float:
+        """Counts every track as lost until it is seen again. Returns the likeness to the frame before."""
+        scene = thumbnail(frame, np.eye(3), frame.width, frame.height)
+        alike = 0.0 if self._scene is None else likeness(scene, self._scene)
+        remembered = [track for track in self._lost if now - track.seen <= MEMORY_SECONDS]
+        self._lost = self.visible + sorted(remembered, key=_seniority)[: self._max_faces]
+        self.visible, self._scene, self._now = [], scene, now
+        if alike < RELATED_SCENE:
+            for track in self._lost:
+                track.doubted = True
+        return alike
+
+    def _keep_following(self, frame: _core.Frame, lens: _core.Lens, tracks: list[Track]) -> None:
+        fits = self._fitter.fit(frame, lens, [track.fit.crop for track in tracks])
+        present = [
+            (track, fit)
+            for track, fit in zip(tracks, fits, strict=True)
+            if fit and fit.presence >= self._min_confidence
+        ]
+        # Where one face hides another, both meshes settle on it. It belongs to the track that moved less.
+        present.sort(key=lambda pair: -_core.overlap(pair[0].box, pair[1].box))
+        for track, fit in present:
+            if not self._is_taken(fit.box):
+                self._see(frame, track, fit, fit.box, fit.presence)
+        self.visible.sort(key=_seniority)
+
+    def _admit(self, frame: _core.Frame, lens: _core.Lens, found: Iterable[Detection]) -> int:
+        fresh, taken = [], [track.box for track in self.visible]
+        for face in found:
+            if not any(same_face(face.box, box) for box in taken):
+                fresh.append(face)
+                taken.append(face.box)
+        return self._fit_found(frame, lens, fresh, keep_boxes=False)
+
+    def _fit_found(
+        self, frame: _core.Frame, lens: _core.Lens, found: list[Detection], keep_boxes: bool
+    ) -> int:
+        """Gives found faces to lost tracks, then to new ones, largest first. Returns how many had no room."""
+        owners = self._owners([face.box for face in found])
+        newcomers = sorted(
+            (i for i in range(len(found)) if i not in owners), key=lambda i: -area(found[i].box)
+        )
+        room = max(self._max_faces - len(self.visible) - len(owners), 0)
+        chosen = [*owners, *newcomers[:room]]
+        crops = [self._fitter.crop_around(found[i].box, found[i].eye_slope) for i in chosen]
+        for index, fit in zip(chosen, self._fitter.fit(frame, lens, crops), strict=True):
+            # The detector is trusted over the mesh here, which doubts half-covered faces.
+            if fit and (keep_boxes or not self._is_taken(fit.box)):
+                box = found[index].box if keep_boxes else fit.box
+                self._see(frame, owners.get(index), fit, box, max(found[index].score, fit.presence))
+        # A face that comes back takes its place again from whoever came meanwhile.
+        self.visible.sort(key=_seniority)
+        displaced = len(self.visible[self._max_faces :])
+        del self.visible[self._max_faces :]
+        return len(newcomers[room:]) + displaced
+
+    def _owners(self, boxes: list[Box]) -> dict[int, Track]:
+        """Pairs boxes with lost tracks, nearest first."""
+        pairs = [(_separation(box, t.box), index, t) for index, box in enumerate(boxes) for t in self._lost]
+        owners: dict[int, Track] = {}
+        for separation, index, track in sorted(pairs, key=lambda pair: pair[0]):
+            if separation <= MAX_RETURN_DISTANCE and index not in owners and track not in owners.values():
+                owners[index] = track
+        return owners
+
+    def _is_taken(self, box: Box) -> bool:
+        return any(_core.overlap(box, track.fit.box) > MERGED_OVERLAP for track in self.visible)
+
+    def _see(self, frame: _core.Frame, track: Track | None, fit: Fit, box: Box, score: float) -> None:
+        picture = thumbnail(frame, fit.crop, self._fitter.size, self._fitter.size)
+        if track:
+            self._lost.remove(track)
+        if track is None or (track.doubted and likeness(picture, track.picture) < SAME_FACE):
+            track = Track(next(self._ids), self._now, self._now, fit, box, score, picture)
+        else:
+            track.seen, track.fit, track.box, track.score = self._now, fit, box, score
+            track.picture, track.doubted = picture, False
+        self.visible.append(track)
+
+    def primary(self) -> Track | None:
+        return min(self.visible, key=_seniority, default=None)
+
+
+def _seniority(track: Track) -> tuple[float, float]:
+    return track.since, -area(track.box)
+
+
+def _separation(first: Box, second: Box) -> float:
+    """How far apart two boxes are in place and in size, in sizes of the smaller."""
+    one, other = Window.around(first), Window.around(second)
+    return math.dist(one[:3], other[:3]) / max(min(one.side, other.side), 1)

@@ -1,0 +1,69 @@
+"""Draws results on a frame."""
+
+import math
+
+import cv2
+import numpy as np
+
+from gazesdk.angles import direction_of
+from gazesdk.arrays import Pixels
+from gazesdk.result import Face, Result
+
+Color = tuple[int, int, int]  # blue, green, red
+
+EYES_COLOR, HEAD_COLOR, DOUBT_COLOR = (90, 230, 60), (255, 190, 70), (40, 160, 255)
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+ARROW_LENGTH = 1.3  # in face heights, for a gaze square to the camera
+SUBPIXEL_BITS = 4
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw(frame: Pixels, result: Result) -> Pixels:
+    """A BGR copy of a grey, BGR or BGRA frame, with each face's box, keypoints, id and gaze.
+
+    Green arrows from the pupils are measured on the eyes. A blue one from between them is the head's.
+    """
+    canvas = np.empty((*frame.shape[:2], 3), np.uint8)
+    canvas[:] = np.atleast_3d(frame)[..., :3]
+    for face in result.faces:
+        _draw_face(canvas, face)
+    return canvas
+
+
+def draw_label(canvas: Pixels, text: str, x: float, y: float, height: float, color: Color) -> None:
+    """Black text `height` pixels high on a plate whose bottom left is at (x, y), kept inside the canvas."""
+    thickness = max(round(height / 12), 1)
+    scale = cv2.getFontScaleFromHeight(FONT, round(height), thickness)
+    (width, rise), _ = cv2.getTextSize(text, FONT, scale, thickness)
+    margin = round(height / 3)
+    left = max(min(round(x), canvas.shape[1] - width - 2 * margin), 0)
+    bottom = max(round(y), rise + 2 * margin)
+    cv2.rectangle(canvas, (left, bottom - rise - 2 * margin), (left + width + 2 * margin, bottom), color, -1)
+    cv2.putText(canvas, text, (left + margin, bottom - margin), FONT, scale, BLACK, thickness, cv2.LINE_AA)
+
+
+def _draw_face(canvas: Pixels, face: Face) -> None:
+    x0, y0, x1, y1 = face.box
+    size = y1 - y0
+    thickness = max(round(size / 120), 1)
+    color = WHITE if face.reliable else DOUBT_COLOR
+    cv2.rectangle(canvas, _fixed(x0, y0), _fixed(x1, y1), color, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
+    radius = round(max(size / 150, 0.5) * 2**SUBPIXEL_BITS)
+    for x, y in face.keypoints[:68].tolist():
+        cv2.circle(canvas, _fixed(x, y), radius, color, -1, cv2.LINE_AA, SUBPIXEL_BITS)
+
+    right, up, _ = ARROW_LENGTH * size * direction_of(face.gaze.yaw, face.gaze.pitch)
+    pupils = face.keypoints[68:]
+    from_eyes = face.gaze.source == "eyes"
+    tip = min(0.1 * size / max(math.hypot(right, up), 1), 0.5)
+    for x, y in pupils.tolist() if from_eyes else [pupils.mean(axis=0).tolist()]:
+        start, end = _fixed(x, y), _fixed(x + right, y - up)
+        arrow_color = EYES_COLOR if from_eyes else HEAD_COLOR
+        cv2.arrowedLine(canvas, start, end, arrow_color, thickness + 1, cv2.LINE_AA, SUBPIXEL_BITS, tip)
+    label = f"{face.id} eyes shut" if face.eyes.closed else str(face.id)
+    draw_label(canvas, label, x0, y0, max(size / 12, 10), color)
+
+
+def _fixed(x: float, y: float) -> tuple[int, int]:
+    """OpenCV's fixed-point coordinates, in which a pixel's middle is a whole number."""
+    return round((x - 0.5) * 2**SUBPIXEL_BITS), round((y - 0.5) * 2**SUBPIXEL_BITS)

@@ -1,0 +1,99 @@
+"""What `Tracker.infer` returns. Angles are in degrees, and zero means straight into the camera."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from gazesdk.arrays import Box, Tensor, Vector
+
+
+class Head(Struct, frozen=True):
+    """Yaw is positive toward the image's right, pitch up, roll clockwise."""
+
+    yaw: float
+    pitch: float
+    roll: float
+
+
+class Gaze(Struct, frozen=True, eq=False):
+    """`vector` (unit) and `origin` (mm) are in OpenCV's camera frame. 68% of errors fall within `sigma`."""
+
+    yaw: float
+    pitch: float
+    vector: Vector
+    origin: Vector
+    sigma: float
+    source: Literal["eyes", "head"]
+
+
+class Eyes(Struct, frozen=True):
+    """Openness of the person's own left and right eye, 0 (shut) to 1, or None when it is not visible."""
+
+    left: float | None
+    right: float | None
+    closed: bool
+
+
+class Face(Struct, frozen=True, eq=False):
+    """One person in one frame. `keypoints` are 70x2 pixels in OpenPose's order."""
+
+    id: int
+    box: Box
+    score: float
+    keypoints: Tensor
+    head: Head
+    gaze: Gaze
+    eyes: Eyes
+    mouth: float
+    reliable: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON types, rounded to well below what is measured."""
+        head, gaze, eyes = self.head, self.gaze, self.eyes
+        return {
+            "id": self.id,
+            "box": [round(edge, 2) for edge in self.box],
+            "score": round(self.score, 3),
+            "keypoints": self.keypoints.astype(np.float64).round(2).tolist(),
+            "head": {"yaw": round(head.yaw, 3), "pitch": round(head.pitch, 3), "roll": round(head.roll, 3)},
+            "gaze": {
+                "yaw": round(gaze.yaw, 3),
+                "pitch": round(gaze.pitch, 3),
+                "vector": gaze.vector.round(6).tolist(),
+                "origin": gaze.origin.round(1).tolist(),
+                "sigma": round(gaze.sigma, 2),
+                "source": gaze.source,
+            },
+            "eyes": {
+                "left": None if eyes.left is None else round(eyes.left, 3),
+                "right": None if eyes.right is None else round(eyes.right, 3),
+                "closed": eyes.closed,
+            },
+            "mouth": round(self.mouth, 3),
+            "reliable": self.reliable,
+        }
+
+
+class Result(Struct, frozen=True, eq=False):
+    """One frame. `primary` is the face followed longest; `skipped` counts those left out by `max_faces`."""
+
+    faces: tuple[Face, ...]
+    primary: Face | None
+    timestamp: float | None
+    skipped: int
+    frame_size: tuple[int, int]  # width, height
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON types: one line of `gazesdk track --out`."""
+        return {
+            "version": LOG_VERSION,
+            "timestamp": self.timestamp,
+            "frame_size": list(self.frame_size),
+            "primary": None if self.primary is None else self.primary.id,
+            "skipped": self.skipped,
+            "faces": [face.to_dict() for face in self.faces],
+        }
+
+
+LOG_VERSION = 1

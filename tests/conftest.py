@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import cv2
+import pytest
+from hypothesis import settings
+from pictures import face_picture
+
+import gazesdk
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+cv2.setNumThreads(1)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of measuring data and third-party models, which is no part of the project."""
+    folder = Path(os.environ.get("GAZESDK_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("needs the measuring data: set GAZESDK_SHARED to its folder")
+    return folder
+
+
+@pytest.fixture
+def face():
+    return face_picture().copy()
+
+
+@pytest.fixture
+def tracker():
+    return gazesdk.Tracker()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs the command line in this process; gives the exit status, standard output and standard error."""
+    from gazesdk.cli import main
+
+    def run(*arguments):
+        return main([str(argument) for argument in arguments]), *capfd.readouterr()
+
+    return run

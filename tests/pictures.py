@@ -1,0 +1,38 @@
+"""Test pictures, made from NASA's public-domain portrait of Eileen Collins."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from skimage import data
+
+FACE_SIDE = 256
+FACE_WIDTH = 92  # from ear to ear, in that picture
+
+
+@cache
+def face_picture():
+    """256x256 BGR, head and shoulders, looking into the lens. Read-only."""
+    picture = np.ascontiguousarray(data.astronaut()[:FACE_SIDE, 96 : 96 + FACE_SIDE, ::-1])
+    picture.flags.writeable = False
+    return picture
+
+
+def scene(*faces, size=(640, 360)):
+    """A softly patterned frame with the portrait at each (x, y, side), centred on x, y."""
+    pattern = np.random.default_rng(0).integers(70, 150, (4, 6, 3), np.uint8)
+    frame = cv2.resize(pattern, size, interpolation=cv2.INTER_CUBIC)
+    for x, y, side in faces:
+        portrait = cv2.resize(face_picture(), (side, side), interpolation=cv2.INTER_AREA)
+        place = np.float32([[1, 0, round(x - side / 2)], [0, 1, round(y - side / 2)]])
+        cv2.warpAffine(portrait, place, size, frame, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
+    return frame
+
+
+def write_video(path, frames, rate=25):
+    codec = "MJPG" if path.suffix == ".avi" else "mp4v"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), rate, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
