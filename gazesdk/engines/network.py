@@ -20,14 +20,14 @@ class Network:
         self.record = runner.record
         self._runner = runner
         self._cropper = cropper_for(runner.record.input)
-        self._slots = list(runner.inputs)
 
     def run(self, frame: _core.Frame, crops: Sequence[Transform]) -> Iterator[dict[str, Tensor]]:
         """Yields the outputs for each crop. Read them before asking for the next: they are reused."""
-        for start in range(0, len(crops), len(self._slots)):
-            batch = crops[start : start + len(self._slots)]
-            for crop, slot in zip(batch, self._slots, strict=False):
-                self._cropper.crop(frame, crop, slot)
+        slots = self._runner.inputs
+        for start in range(0, len(crops), len(slots)):
+            batch = crops[start : start + len(slots)]
+            for index, crop in enumerate(batch):
+                self._cropper.crop(frame, crop, slots[index])
             outputs = self._runner.run(len(batch))
             for index in range(len(batch)):
                 yield {name: tensor[index] for name, tensor in outputs.items()}

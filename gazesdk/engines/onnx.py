@@ -1,5 +1,6 @@
 """The CPU back end, on ONNX Runtime."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,11 +18,14 @@ class OnnxRunner:
     """Runs one crop at a time: on a CPU, a batch only pushes the feature maps out of the cache."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        self._session = session = _open_session(path, threads)
-        metadata = session.get_modelmeta().custom_metadata_map
-        if METADATA_KEY not in metadata:
-            raise EngineError(f"{path} is an ONNX file with no gazesdk engine record")
-        self.record = decode_record(metadata[METADATA_KEY], str(path))
+        self._session = session = open_session(path, threads)
+        self.metadata: Mapping[str, str] = session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in self.metadata:
+            raise EngineError(
+                f"{path} is an ONNX file with no gazesdk engine record; add one with the preset that fits it: "
+                f"gazesdk import {shlex.quote(str(path))} --preset mobilegaze -o engine.onnx"
+            )
+        self.record = decode_record(self.metadata[METADATA_KEY], str(path))
         self.inputs = np.zeros((1, *self.record.input.shape), np.float32)
         self._outputs = {
             name: np.zeros((1, *shape), np.float32) for name, shape in self.record.output_shapes.items()
@@ -34,24 +38,36 @@ class OnnxRunner:
                 self._binding.bind_output(name, "cpu", 0, np.float32, tensor.shape, tensor.ctypes.data)
             self.run(1)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise EngineError(f"{path} does not match its engine record: {_one_line(error)}") from error
+            raise EngineError(f"{path} does not match its engine record: {one_line(error)}") from error
 
     def run(self, count: int) -> Mapping[str, Tensor]:
         self._session.run_with_iobinding(self._binding)
         return self._outputs
 
 
-def _open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def open_session(
+    model: Path | bytes, threads: int = 1, batch: int | None = 1
+) -> onnxruntime.InferenceSession:
+    """`batch=None` leaves the batch axis free."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = FATAL_ONLY
-    options.add_free_dimension_override_by_name("batch", 1)
+    if batch:
+        options.add_free_dimension_override_by_name("batch", batch)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning wastes power
+    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 would saturate without VNNI
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            model,
+            options,
+            providers=["CPUExecutionProvider"],
+            # It would quantise the very layers that export kept in float.
+            disabled_optimizers=["WeightBiasQuantization"],
+        )
     except Exception as error:
-        raise EngineError(f"{path} is truncated or is not an ONNX engine: {_one_line(error)}") from error
+        name = model if isinstance(model, Path) else "the graph"
+        raise EngineError(f"{name} is truncated or is not an ONNX engine: {one_line(error)}") from error
 
 
-def _one_line(error: Exception) -> str:
+def one_line(error: object) -> str:
     return " ".join(str(error).split())

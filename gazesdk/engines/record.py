@@ -1,6 +1,6 @@
 """The record by which an engine describes itself. It is JSON, kept in the ONNX metadata."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +12,8 @@ METADATA_KEY = "gazesdk"
 
 Side = Annotated[int, Meta(ge=1, le=4096)]
 Positive = Annotated[float, Meta(gt=0)]
+Sign = Literal[1, -1]
+_Stored = TypeVar("_Stored")
 
 
 class Part(Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,7 +36,24 @@ class EyeBand(Part, frozen=True, tag_field="kind", tag="eyes"):
     span: Positive
 
 
-Region = WholeFrame | LevelFace | EyeBand
+class FaceBox(Part, frozen=True, tag_field="kind", tag="box"):
+    """The keypoints' upright box, raised by `forehead` times its height and stretched to the input."""
+
+    forehead: Annotated[float, Meta(ge=0)]
+
+
+class NormalisedFace(Part, frozen=True, tag_field="kind", tag="normalised"):
+    """What a camera sees that is aimed at the face's `centre`, rolled with the head and `distance` away.
+
+    `field` is the picture's width at that distance. Both are in millimetres.
+    """
+
+    centre: Literal["eyes_and_nose", "eyes_and_mouth"]
+    distance: Positive
+    field: Positive
+
+
+Region = WholeFrame | LevelFace | EyeBand | FaceBox | NormalisedFace
 
 
 class Input(Part, frozen=True):
@@ -73,6 +92,14 @@ class Mesh(Part, frozen=True, tag_field="kind", tag="mesh"):
         return {"vertices": (468, 3), "presence": (1,)}
 
 
+class Points(Part, frozen=True, tag_field="kind", tag="points"):
+    """The 70 `keypoints` themselves, and the logit of a face's `presence`."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"keypoints": (70, 3), "presence": (1,)}
+
+
 class BinnedAxis(Part, frozen=True):
     """Logits in the tensor `name`. Bin i stands for `sign * (offset + i * width)` of our degrees."""
 
@@ -80,7 +107,7 @@ class BinnedAxis(Part, frozen=True):
     count: Side
     width: Positive
     offset: float
-    sign: Literal[1, -1] = 1
+    sign: Sign = 1
 
 
 class Bins(Part, frozen=True, tag_field="kind", tag="bins"):
@@ -92,7 +119,30 @@ class Bins(Part, frozen=True, tag_field="kind", tag="bins"):
         return {axis.name: (axis.count,) for axis in (self.yaw, self.pitch)}
 
 
-Output = Anchors | Mesh | Bins
+class Angles(Part, frozen=True, tag_field="kind", tag="angles"):
+    """Yaw and pitch in one tensor, `angles`. The signs turn them into ours."""
+
+    unit: Literal["degrees", "radians"]
+    yaw_index: Literal[0, 1]
+    yaw_sign: Sign
+    pitch_sign: Sign
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"angles": (2,)}
+
+
+class Direction(Part, frozen=True, tag_field="kind", tag="vector"):
+    """A `vector` of any length. The signs turn it to x right, y up and z toward the camera."""
+
+    signs: tuple[Sign, Sign, Sign]
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"vector": (3,)}
+
+
+Output = Anchors | Mesh | Points | Bins | Angles | Direction
 
 # What an engine that reads the eyes gives beside the gaze. `eyes` has a row for each eye, the image's left
 # first: the pupil's x and y in the crop, openness and visibility. `sigma` is in degrees.
@@ -127,13 +177,18 @@ def encode_record(record: Record) -> str:
 
 
 def decode_record(text: str | bytes, engine_name: str) -> Record:
+    return decode_versioned(text, Record, RECORD_VERSION, engine_name, "engine record")
+
+
+def decode_versioned(text: str | bytes, kind: type[_Stored], known: int, owner: str, part: str) -> _Stored:
+    """Reads the version first, so that a newer file is called newer and not damaged."""
     try:
         version = msgspec.json.decode(text, type=_Versioned).version
-        if version != RECORD_VERSION:
+        if version != known:
             raise EngineError(
-                f"{engine_name} has an engine record of version {version}, and this gazesdk reads version "
-                f"{RECORD_VERSION}: upgrade gazesdk"
+                f"{owner} has an {part} of version {version}, and this gazesdk reads version {known}: "
+                "upgrade gazesdk"
             )
-        return msgspec.json.decode(text, type=Record)
-    except msgspec.DecodeError as error:
-        raise EngineError(f"{engine_name} has a damaged engine record: {error}") from error
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise EngineError(f"{owner} has a damaged {part}: {error}") from error

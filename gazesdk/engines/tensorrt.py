@@ -1,0 +1,77 @@
+"""The GPU back end. Its calls, on named tensors, are the same in TensorRT 8.6, 10 and 11."""
+
+import shlex
+from collections.abc import Mapping
+
+import numpy as np
+
+from gazesdk.arrays import Tensor
+from gazesdk.engines.cuda import Gpu, tensorrt_logger
+from gazesdk.engines.plan import Plan
+from gazesdk.errors import EngineError
+
+
+class TensorRTRunner:
+    """Runs a batch of crops through pinned buffers that are made once."""
+
+    def __init__(self, plan: Plan, gpu: Gpu, name: str) -> None:
+        self._gpu, self._name = gpu, name
+        self.record = plan.record
+        rebuild = f"rebuild it here with gazesdk build {shlex.quote(plan.source)}"
+        if (plan.gpu, plan.tensorrt) != (gpu.name, gpu.tensorrt_version):
+            raise EngineError(
+                f"{name} was built for {plan.gpu} with TensorRT {plan.tensorrt}, and this is {gpu.name} with "
+                f"TensorRT {gpu.tensorrt_version}: {rebuild}"
+            )
+        with gpu.active():
+            self._load(plan, rebuild)
+            self._allocate(plan.max_batch)
+
+    def run(self, count: int) -> Mapping[str, Tensor]:
+        driver, stream = self._gpu.driver, self._gpu.stream
+        with self._gpu.active():
+            if count != self._count:
+                shape = (count, *self.record.input.shape)
+                self._require(self._context.set_input_shape(self._input, shape), f"take the shape {shape}")
+                self._count = count
+            driver.memcpy_htod_async(self._on_device[self._input], self.inputs[:count], stream)
+            self._require(self._context.execute_async_v3(stream.handle), "run")
+            for name, tensor in self._outputs.items():
+                driver.memcpy_dtoh_async(tensor[:count], self._on_device[name], stream)
+            stream.synchronize()
+        return self._outputs
+
+    def _load(self, plan: Plan, rebuild: str) -> None:
+        import tensorrt
+
+        self._runtime = tensorrt.Runtime(tensorrt_logger())
+        self._engine = self._runtime.deserialize_cuda_engine(plan.serialized)
+        self._require(self._engine is not None, f"load its plan: {rebuild}")
+        self._context = self._engine.create_execution_context()
+        self._require(self._context is not None, "get GPU memory")
+        names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
+        self._input = next(n for n in names if self._engine.get_tensor_mode(n) == tensorrt.TensorIOMode.INPUT)
+
+    def _allocate(self, max_batch: int) -> None:
+        driver = self._gpu.driver
+        shapes = {self._input: self.record.input.shape, **self.record.output_shapes}
+        pinned = {
+            name: driver.pagelocked_empty((max_batch, *shape), np.float32) for name, shape in shapes.items()
+        }
+        self._on_device = {name: driver.mem_alloc(tensor.nbytes) for name, tensor in pinned.items()}
+        for name, memory in self._on_device.items():
+            self._require(self._context.set_tensor_address(name, int(memory)), f"bind the tensor {name}")
+        self.inputs: Tensor = pinned.pop(self._input)
+        self._outputs: dict[str, Tensor] = pinned
+        self._count = 0
+
+    def _require(self, succeeded: bool, action: str) -> None:
+        """TensorRT reports a failure by its return value, and gives the reason in its log."""
+        if not succeeded:
+            raise EngineError(f"with {self._name}, TensorRT could not {action}")
+
+    def __del__(self) -> None:
+        # Last made, first freed, and with the context current: any thread may drop the last reference.
+        with self._gpu.active():
+            while vars(self):
+                vars(self).popitem()
