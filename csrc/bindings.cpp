@@ -198,8 +198,8 @@ void bind_geometry(py::module_& module) {
           "yaw"_a, "pitch"_a)
       .def("angles_along", &View::angles_along, "vector"_a);
   py::class_<Lens>(module, "Lens")
-      .def(py::init<double, double, double, double, std::array<double, 8>, bool>(), "fx"_a, "fy"_a, "cx"_a,
-           "cy"_a, "distortion"_a, "measured"_a)
+      .def(py::init<double, double, double, double, std::array<double, 8>, bool, bool>(), "fx"_a, "fy"_a,
+           "cx"_a, "cy"_a, "distortion"_a, "measured"_a, "fisheye"_a = false)
       .def("view_at", &view_at, "x"_a, "y"_a);
   py::class_<Pose>(module, "Pose")
       .def_readonly("yaw", &Pose::yaw)

@@ -38,7 +38,8 @@ std::optional<Pose> head_pose(const Keypoints& keypoints, const Keypoints& axes,
   const std::optional<Mat3> rotation = nearest_rotation(sums);
   const Vec3 eye_line = view.unstretch * (second_eye - first_eye);
   const double eye_distance = length(eye_line);
-  if (!rotation || !(eye_distance > 0)) return std::nullopt;
+  if (!rotation || !(eye_distance > 0 && std::isfinite(eye_distance + view.pixels_per_radian)))
+    return std::nullopt;
 
   const auto [right, up, forward] = transposed(*rotation);
   const auto [yaw, pitch] = angles_of(forward);

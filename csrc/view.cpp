@@ -1,13 +1,30 @@
 #include "view.h"
 
+#include <algorithm>
+
 namespace gazesdk {
 namespace {
 
 constexpr int kUndistortSteps = 20;
+constexpr double kWidestAngle = 89 * kDegree;
+
+Vec3 fisheye_ray(const std::array<double, 8>& k, double seen_x, double seen_y) {
+  const double seen = std::hypot(seen_x, seen_y);
+  double angle = std::min(seen, kWidestAngle);
+  for (int step = 0; step < kUndistortSteps; ++step) {
+    const double a2 = angle * angle;
+    const double miss = angle * (1 + (((k[3] * a2 + k[2]) * a2 + k[1]) * a2 + k[0]) * a2) - seen;
+    const double slope = 1 + (((9 * k[3] * a2 + 7 * k[2]) * a2 + 5 * k[1]) * a2 + 3 * k[0]) * a2;
+    angle = std::clamp(angle - miss / slope, 0.0, kWidestAngle);
+  }
+  const double sideways = seen > 0 ? std::sin(angle) / seen : 0;
+  return {seen_x * sideways, seen_y * sideways, std::cos(angle)};
+}
 
 Vec3 ray_through(const Lens& lens, double pixel_x, double pixel_y) {
-  const auto [k1, k2, p1, p2, k3, k4, k5, k6] = lens.distortion;
   const double seen_x = (pixel_x - 0.5 - lens.cx) / lens.fx, seen_y = (pixel_y - 0.5 - lens.cy) / lens.fy;
+  if (lens.fisheye) return fisheye_ray(lens.distortion, seen_x, seen_y);
+  const auto [k1, k2, p1, p2, k3, k4, k5, k6] = lens.distortion;
   double x = seen_x, y = seen_y;
   for (int step = 0; step < kUndistortSteps; ++step) {
     const double r2 = x * x + y * y;

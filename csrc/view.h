@@ -10,6 +10,7 @@ struct Lens {
   double fx, fy, cx, cy;
   std::array<double, 8> distortion;  // k1, k2, p1, p2, k3, k4, k5, k6
   bool measured;                     // false when the field of view is only assumed
+  bool fisheye;                      // OpenCV's fisheye model, whose k1 to k4 are then the first four terms
 };
 
 // A virtual camera, turned by the shortest way to look straight at a pixel. Yaw and pitch live in its frame.

@@ -39,7 +39,7 @@ class View:
 
 class Lens:
     def __init__(
-        self, fx: float, fy: float, cx: float, cy: float, distortion: Sequence[float], measured: bool
+        self, fx: float, fy: float, cx: float, cy: float, distortion: Sequence[float], measured: bool, fisheye: bool = False
     ) -> None: ...
     def view_at(self, x: float, y: float) -> View: ...
 

@@ -1,8 +1,10 @@
 """The camera's lens: measured by the user, or assumed."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +19,7 @@ DISTORTION_TERMS = 8
 class Camera:
     """OpenCV's camera model for frames of `width` by `height`.
 
-    `distortion` is k1, k2, p1, p2[, k3[, k4, k5, k6]].
+    `distortion` is k1, k2, p1, p2[, k3[, k4, k5, k6]], or for a `fisheye` k1, k2, k3, k4.
     """
 
     width: int
@@ -27,6 +29,7 @@ class Camera:
     cx: float
     cy: float
     distortion: Sequence[float] = ()
+    fisheye: bool = False
 
     def __post_init__(self) -> None:
         for name in ("width", "height"):
@@ -36,7 +39,16 @@ class Camera:
         terms = tuple(checks.number(term, "distortion") for term in np.ravel(self.distortion))
         if len(terms) not in (0, 4, 5, DISTORTION_TERMS):
             raise InputError(f"distortion must have 4, 5 or 8 terms, not {len(terms)}")
+        if self.fisheye and any(terms[4:]):
+            raise InputError(f"a fisheye's distortion must have 4 terms, not {len(terms)}")
         object.__setattr__(self, "distortion", terms)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Camera":
+        """Read OpenCV's calibration file (YAML, XML or JSON) or ROS's (YAML)."""
+        from gazesdk.camera_files import read_camera_file  # PyYAML is slow to import
+
+        return cls(**read_camera_file(Path(path)))
 
     @classmethod
     def from_field_of_view(cls, width: int, height: int, degrees: float) -> "Camera":
@@ -58,7 +70,7 @@ def lens_for(camera: Camera | None, width: int, height: int) -> _core.Lens:
             f"the frame is {width}x{height}, but the Camera is for {camera.width}x{camera.height}"
         )
     distortion = [*camera.distortion, *[0] * (DISTORTION_TERMS - len(camera.distortion))]
-    return _core.Lens(camera.fx, camera.fy, camera.cx, camera.cy, distortion, True)
+    return _core.Lens(camera.fx, camera.fy, camera.cx, camera.cy, distortion, True, camera.fisheye)
 
 
 def _focal_length(pixels: int, degrees: float) -> float:

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from gazesdk import _core
-from gazesdk.arrays import Box
+from gazesdk.arrays import Box, Vector
 from gazesdk.errors import InputError
 
 MAX_FRAME_SIDE = 16384
@@ -37,6 +37,13 @@ def choice(value: object, name: str, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value.lower()
+
+
+def vector(value: object, name: str, *lengths: int) -> Vector:
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, list | tuple) or len(items) not in lengths:
+        raise InputError(f"{name} must be {' or '.join(map(str, lengths))} numbers, not {value!r}")
+    return np.array([number(item, name) for item in items])
 
 
 def frame(pixels: object, color: str) -> _core.Frame:

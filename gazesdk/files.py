@@ -1,4 +1,4 @@
-"""Writes files so that a crash or a slip of the hand loses nothing."""
+"""Reads text, and writes files so that a crash or a slip of the hand loses nothing."""
 
 import os
 import secrets
@@ -6,7 +6,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gazesdk.errors import OutputError
+from gazesdk.errors import InputError, OutputError
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, with or without a byte-order mark."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over {MAX_TEXT_BYTES // 2**20} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as that") from error
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from pathlib import Path
 import cv2
 import pytest
 from hypothesis import settings
-from pictures import face_picture
 
 import gazesdk
+from pictures import face_picture
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,11 +1,13 @@
-"""Test pictures, made from NASA's public-domain portrait of Eileen Collins."""
+"""Test pictures, from NASA's public-domain portrait of Eileen Collins and from our own renders."""
 
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 from skimage import data
 
+PORTRAITS = Path(__file__).with_name("data") / "portraits"
 FACE_SIDE = 256
 FACE_WIDTH = 92  # from ear to ear, in that picture
 
@@ -16,6 +18,21 @@ def face_picture():
     picture = np.ascontiguousarray(data.astronaut()[:FACE_SIDE, 96 : 96 + FACE_SIDE, ::-1])
     picture.flags.writeable = False
     return picture
+
+
+def portrait(person, shot):
+    """A render with exact angles; data/make_portraits.py lists the shots of people a, b and c."""
+    return cv2.imread(str(PORTRAITS / f"{person}_{shot}.jpg"))
+
+
+def still(tracker, image, **options):
+    """The primary face of a picture that has nothing to do with the one before."""
+    tracker.reset()
+    return tracker.infer(image, **options).primary
+
+
+def noisy(image, deviation, seed=0):
+    return np.uint8(np.clip(image + np.random.default_rng(seed).normal(0, deviation, image.shape), 0, 255))
 
 
 def scene(*faces, size=(640, 360)):

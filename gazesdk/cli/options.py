@@ -14,3 +14,14 @@ MaxFaces = Annotated[int, Option(help="The most faces to follow at once.")]
 MinConfidence = Annotated[float, Option(help="The least score, 0 to 1, at which a face is found and kept.")]
 Threads = Annotated[int, Option(help="CPU threads for each network.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no summary.")]
+CameraFile = Annotated[
+    Path | None, Option("--camera", help="The lens, as OpenCV's or ROS's calibration file.")
+]
+CalibrationFile = Annotated[
+    Path | None, Option("--calibration", help="A person's correction, from `gazesdk calibrate`.")
+]
+Labelled = Annotated[Path, Argument(help="A folder with a labels.csv, or that file.")]
+Pad = Annotated[
+    tuple[int, int, int, int],
+    Option(metavar="ABOVE BELOW LEFT RIGHT", min=0, max=4096, help="Pixels to add around tightly cut faces."),
+]

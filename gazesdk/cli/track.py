@@ -31,6 +31,8 @@ def command(
     ] = None,
     engine: options.Engine = None,
     device: options.Device = None,
+    camera: options.CameraFile = None,
+    calibration: options.CalibrationFile = None,
     max_faces: options.MaxFaces = 4,
     min_confidence: options.MinConfidence = 0.5,
     threads: options.Threads = 1,
@@ -42,12 +44,18 @@ def command(
     from gazesdk.io.pictures import open_pictures
 
     tracker = Tracker(
-        engine, device=device, max_faces=max_faces, min_confidence=min_confidence, threads=threads
+        engine,
+        device=device,
+        camera=camera,
+        calibration=calibration,
+        max_faces=max_faces,
+        min_confidence=min_confidence,
+        threads=threads,
     )
     summary, failure = _Summary(), None
     with ExitStack() as stack:
         frames = stack.enter_context(open_source(source))
-        refuse_overwriting([*frames.files, engine], [out, annotated])
+        refuse_overwriting([*frames.files, engine, camera, calibration], [out, annotated])
         write_line = stack.enter_context(open_log(out)) if out else None
         write_picture = stack.enter_context(open_pictures(annotated, frames)) if annotated else None
         progress = stack.enter_context(progress_bar(quiet))

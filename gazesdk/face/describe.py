@@ -3,6 +3,7 @@
 import math
 
 from gazesdk import _core
+from gazesdk.calibration import Calibration
 from gazesdk.face.eyes import EyeReading
 from gazesdk.face.tracks import Track
 from gazesdk.result import Face, Gaze, Head
@@ -15,11 +16,19 @@ WIDE_LIP_GAP = 0.6  # of the distance between the eyes, about 38 mm: a full yawn
 _MIN_FACING = math.cos(math.radians(MAX_TURN))
 
 
-def describe(track: Track, reading: EyeReading, frame: _core.Frame, timestamp: float | None) -> Face:
+def describe(
+    track: Track,
+    reading: EyeReading,
+    frame: _core.Frame,
+    timestamp: float | None,
+    calibration: Calibration | None,
+) -> Face:
     fit, pose = track.fit, track.fit.pose
     head = Head(*track.steadier.head([pose.yaw, pose.pitch, pose.roll], timestamp))
     if reading.gaze:
         yaw, pitch = track.steadier.gaze([reading.gaze.yaw, reading.gaze.pitch], timestamp)
+        if calibration:
+            yaw, pitch = calibration.corrected(yaw, pitch, head.yaw, head.pitch)
         gaze = Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, reading.gaze.sigma, "eyes")
     else:
         vector = pose.view.vector_of(head.yaw, head.pitch)

@@ -30,6 +30,10 @@ class EyeReader:
     def __init__(self, bundled: Network, custom: Network | None) -> None:
         self._bundled, self._custom = bundled, custom
 
+    def sees_both(self, frame: _core.Frame, fit: Fit) -> bool:
+        [(eyes, _, _)] = self.read(frame, [fit])
+        return None not in (eyes.left, eyes.right)
+
     def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
         readings = [_UNSEEN] * len(fits)
         large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_EYE_DISTANCE}

@@ -1,14 +1,22 @@
 """Decides when and where the detectors look."""
 
+import itertools
+
 from gazesdk import _core
 from gazesdk.arrays import Box
-from gazesdk.face.detection import SAME_FACE_OVERLAP, Detection, Detector, Window
+from gazesdk.face.detection import Detection, Detector, Window
 
+SAME_FACE_SHARE = 0.5  # of the smaller box
+MAX_PASSES = 3
+TALL, HALF_WITH_OVERLAP = 1.2, 0.56
 CLOSE_LOOK_SPAN = 2.2  # a window of this many face sizes suits the near detector
 
 
 def same_face(first: Box, second: Box) -> bool:
-    return _core.overlap(first, second) > SAME_FACE_OVERLAP
+    """Also true of a box within another: the far detector can take one lens of glasses for a face."""
+    width = min(first[2], second[2]) - max(first[0], second[0])
+    height = min(first[3], second[3]) - max(first[1], second[1])
+    return min(width, height) > 0 and width * height > SAME_FACE_SHARE * min(area(first), area(second))
 
 
 def area(box: Box) -> float:
@@ -20,26 +28,27 @@ class Search:
 
     def __init__(self, near: Detector, far: Detector) -> None:
         self._near, self._far = near, far
-        self._far_is_next = False
+        self._turns = itertools.count()
 
     def everywhere(self, frame: _core.Frame) -> list[Detection]:
-        window = _whole(frame)
-        found = self._near.detect(frame, window)
-        small = [
-            face
-            for face in self._far.detect(frame, window)
-            if not any(same_face(face.box, other.box) for other in found)
-        ]
-        return found + small
+        """A face may be listed once for each pass that sees it."""
+        return [face for detector, window in self._passes(frame) for face in detector.detect(frame, window)]
 
     def in_turn(self, frame: _core.Frame) -> list[Detection]:
-        """One detector per call, to spread the cost over a video's frames."""
-        self._far_is_next = not self._far_is_next
-        return (self._far if self._far_is_next else self._near).detect(frame, _whole(frame))
+        """One pass per call, to spread the cost over a video's frames."""
+        passes = self._passes(frame)
+        detector, window = passes[next(self._turns) % len(passes)]
+        return detector.detect(frame, window)
 
     def close_look(self, frame: _core.Frame, box: Box, eye_slope: float) -> list[Detection]:
         return self._near.detect(frame, Window.around(box, CLOSE_LOOK_SPAN, eye_slope))
 
-
-def _whole(frame: _core.Frame) -> Window:
-    return Window.around((0, 0, frame.width, frame.height))
+    def _passes(self, frame: _core.Frame) -> list[tuple[Detector, Window]]:
+        width, height = frame.width, frame.height
+        whole = Window.around((0, 0, width, height))
+        if height < TALL * width:
+            return [(self._near, whole), (self._far, whole)]
+        # The smallest face is a share of the width, which a square around a tall frame would shrink too far.
+        side = max(width, HALF_WITH_OVERLAP * height)
+        halves = (Window(width / 2, y, side) for y in (side / 2, height - side / 2))
+        return [(self._near, whole), *((self._far, half) for half in halves)]

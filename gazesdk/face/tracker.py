@@ -3,11 +3,13 @@
 import os
 import threading
 from pathlib import Path
+from typing import TypeVar
 
 from numpy.typing import ArrayLike
 
 from gazesdk import checks
 from gazesdk.arrays import Pixels
+from gazesdk.calibration import Calibration
 from gazesdk.camera import Camera, lens_for
 from gazesdk.engines.loading import DEVICES, Loader
 from gazesdk.errors import InputError
@@ -23,6 +25,8 @@ MAX_FACES = 1024
 MAX_THREADS = 256
 UNTIMED_FRAME_SECONDS = 1 / 30  # paces the searches, and nothing else, when frames have no timestamps
 
+_Loadable = TypeVar("_Loadable", Camera, Calibration)
+
 
 class Tracker:
     """Follows the faces in one stream of frames. Calls from several threads take turns.
@@ -33,7 +37,8 @@ class Tracker:
         max_faces: the most faces to follow at once.
         min_confidence: the least score, 0 to 1, at which a face is found and kept.
         threads: CPU threads for each network.
-        camera: the lens; without one, 60 degrees across the frame's longer side is assumed.
+        camera: the lens, or its file; without one, 60 degrees across the frame's longer side is assumed.
+        calibration: one person's correction, or its file. It applies to the primary face.
         color: "bgr" or "rgb", the order of a colour frame's first three channels.
     """
 
@@ -45,13 +50,12 @@ class Tracker:
         max_faces: int = 4,
         min_confidence: float = 0.5,
         threads: int = 1,
-        camera: Camera | None = None,
+        camera: Camera | str | os.PathLike[str] | None = None,
+        calibration: Calibration | str | os.PathLike[str] | None = None,
         color: str = "bgr",
     ) -> None:
         if not isinstance(engine, str | os.PathLike | None):
             raise InputError(f"engine must be a path, not {type(engine).__name__}")
-        if not isinstance(camera, Camera | None):
-            raise InputError(f"camera must be a gazesdk.Camera, not {type(camera).__name__}")
         path = None if engine is None else Path(engine)
         if device is None:
             device = "cuda" if path and path.suffix.lower() == ".engine" else "cpu"
@@ -61,11 +65,12 @@ class Tracker:
         max_faces = checks.count(max_faces, "max_faces", MAX_FACES)
         min_confidence = checks.number(min_confidence, "min_confidence", 0, 1)
         self._color = checks.choice(color, "color", checks.COLORS)
-        self._camera = camera
+        self._camera = _given_or_loaded(camera, Camera, "camera")
+        self._calibration = _given_or_loaded(calibration, Calibration, "calibration")
 
         custom = None if path is None else loader.open(path, "gaze")
         self._eyes = EyeReader(loader.bundled("eyes", "gaze"), custom)
-        self._tracks = open_tracks(loader, max_faces, min_confidence)
+        self._tracks = open_tracks(loader, max_faces, min_confidence, self._eyes)
         self._lock = threading.Lock()
         self._clock = 0.0
         self.reset()
@@ -92,11 +97,13 @@ class Tracker:
             else:
                 tracks.take_boxes(image, lens, self._clock, given)
             readings = self._eyes.read(image, [track.fit for track in tracks.visible])
+            first = tracks.primary()
             faces = {
-                track: describe(track, reading, image, timestamp)
+                track: describe(
+                    track, reading, image, timestamp, self._calibration if track is first else None
+                )
                 for track, reading in zip(tracks.visible, readings, strict=True)
             }
-            first = tracks.primary()
             primary = faces[first] if first else None
             return Result(tuple(faces.values()), primary, timestamp, tracks.skipped, size)
 
@@ -124,11 +131,22 @@ class Tracker:
             self._frame_size = size
 
 
-def open_tracks(loader: Loader, max_faces: int, min_confidence: float) -> Tracks:
+def _given_or_loaded(value: object, kind: type[_Loadable], name: str) -> _Loadable | None:
+    if isinstance(value, str | os.PathLike):
+        return kind.load(value)
+    if value is None or isinstance(value, kind):
+        return value
+    raise InputError(f"{name} must be a gazesdk.{kind.__name__} or its file, not {type(value).__name__}")
+
+
+def open_tracks(
+    loader: Loader, max_faces: int, min_confidence: float, eyes: EyeReader | None = None
+) -> Tracks:
     """Everything up to the keypoints and head pose, on the bundled networks."""
     near, far = (
         Detector(loader.bundled(f"face_detector_{reach}", "detector"), min_confidence)
         for reach in ("near", "far")
     )
     fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
-    return Tracks(Search(near, far), fitter, max_faces, min_confidence)
+    eyes = eyes or EyeReader(loader.bundled("eyes", "gaze"), None)
+    return Tracks(Search(near, far), fitter, eyes.sees_both, max_faces, min_confidence)

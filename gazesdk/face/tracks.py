@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,7 @@ from gazesdk.arrays import Box, Tensor
 from gazesdk.face.detection import Detection, Window
 from gazesdk.face.keypoints import Fit, MeshFitter
 from gazesdk.face.likeness import likeness, thumbnail
-from gazesdk.face.search import Search, area, same_face
+from gazesdk.face.search import MAX_PASSES, Search, area, same_face
 from gazesdk.face.steadying import Steadier
 
 MEMORY_SECONDS = 1.0  # a face that comes back within this keeps its id
@@ -36,6 +36,7 @@ class Track:
     box: Box
     score: float
     picture: Tensor
+    proven: bool  # more than the detector has vouched for it since it was last lost
     doubted: bool = False
     steadier: Steadier = field(default_factory=Steadier)
 
@@ -43,8 +44,15 @@ class Track:
 class Tracks:
     """Its clock, `now`, is in seconds and only schedules work."""
 
-    def __init__(self, search: Search, fitter: MeshFitter, max_faces: int, min_confidence: float) -> None:
-        self._search, self._fitter = search, fitter
+    def __init__(
+        self,
+        search: Search,
+        fitter: MeshFitter,
+        sees_eyes: Callable[[_core.Frame, Fit], bool],
+        max_faces: int,
+        min_confidence: float,
+    ) -> None:
+        self._search, self._fitter, self._sees_eyes = search, fitter, sees_eyes
         self._max_faces, self._min_confidence = max_faces, min_confidence
         self._ids = itertools.count()
         self.clear()
@@ -54,7 +62,7 @@ class Tracks:
         self._lost: list[Track] = []
         self._scene: Tensor | None = None
         self._searched = self._now = -math.inf
-        self._left_out = deque([0], maxlen=2)  # by the last search of each detector
+        self._left_out = deque([0], maxlen=MAX_PASSES)  # by each of the latest passes
 
     @property
     def skipped(self) -> int:
@@ -68,9 +76,9 @@ class Tracks:
             looks = (self._search.close_look(frame, t.box, t.fit.pose.eye_slope) for t in self._lost)
             self._admit(frame, lens, itertools.chain.from_iterable(looks))
 
-        pause = NEWCOMER_SECONDS if len(self.visible) < self._max_faces else CROWD_SECONDS
+        pause = NEWCOMER_SECONDS if self._has_room() else CROWD_SECONDS
         if scene_changed or len(self.visible) < len(followed) or not (self.visible or is_video):
-            self._left_out.extend([self._admit(frame, lens, self._search.everywhere(frame))] * 2)
+            self._left_out.extend([self._admit(frame, lens, self._search.everywhere(frame))] * MAX_PASSES)
             self._searched = now
         elif not self.visible or now - self._searched >= pause:
             self._left_out.append(self._admit(frame, lens, self._search.in_turn(frame)))
@@ -79,16 +87,25 @@ class Tracks:
     def take_boxes(self, frame: _core.Frame, lens: _core.Lens, now: float, boxes: Sequence[Box]) -> None:
         """The caller's faces, in the caller's order, in place of any search."""
         self._begin(frame, now)
-        given = [Detection(0.0, box, 0.0) for box in boxes]
-        self._left_out.extend([self._fit_found(frame, lens, given, keep_boxes=True)] * 2)
-        order = {box: index for index, box in enumerate(boxes)}
-        self.visible.sort(key=lambda track: order[track.box])
+        owners = self._owners(boxes)
+        by_claim = sorted(
+            range(len(boxes)),
+            key=lambda i: _seniority(owners[i]) if i in owners else (math.inf, -area(boxes[i])),
+        )
+        chosen = sorted(by_claim[: self._max_faces])
+        fits = self._fitter.fit(frame, lens, [self._fitter.crop_around(boxes[index]) for index in chosen])
+        for index, fit in zip(chosen, fits, strict=True):
+            if fit:
+                self._see(frame, owners.get(index), fit, boxes[index], fit.presence, proven=True)
+        self._left_out.extend([len(boxes) - len(chosen)] * MAX_PASSES)
 
     def _begin(self, frame: _core.Frame, now: float) -> float:
         """Counts every track as lost until it is seen again. Returns the likeness to the frame before."""
         scene = thumbnail(frame, np.eye(3), frame.width, frame.height)
         alike = 0.0 if self._scene is None else likeness(scene, self._scene)
         remembered = [track for track in self._lost if now - track.seen <= MEMORY_SECONDS]
+        for track in remembered:
+            track.proven = False
         self._lost = self.visible + sorted(remembered, key=_seniority)[: self._max_faces]
         self.visible, self._scene, self._now = [], scene, now
         if alike < RELATED_SCENE:
@@ -107,40 +124,45 @@ class Tracks:
         present.sort(key=lambda pair: -_core.overlap(pair[0].box, pair[1].box))
         for track, fit in present:
             if not self._is_taken(fit.box):
-                self._see(frame, track, fit, fit.box, fit.presence)
+                self._see(frame, track, fit, fit.box, fit.presence, proven=True)
         self.visible.sort(key=_seniority)
 
     def _admit(self, frame: _core.Frame, lens: _core.Lens, found: Iterable[Detection]) -> int:
         fresh, taken = [], [track.box for track in self.visible]
-        for face in found:
+        for face in sorted(found, key=lambda face: -face.score):
             if not any(same_face(face.box, box) for box in taken):
                 fresh.append(face)
                 taken.append(face.box)
-        return self._fit_found(frame, lens, fresh, keep_boxes=False)
+        return self._give_places(frame, lens, fresh)
 
-    def _fit_found(
-        self, frame: _core.Frame, lens: _core.Lens, found: list[Detection], keep_boxes: bool
-    ) -> int:
+    def _give_places(self, frame: _core.Frame, lens: _core.Lens, found: list[Detection]) -> int:
         """Gives found faces to lost tracks, then to new ones, largest first. Returns how many had no room."""
-        owners = self._owners([face.box for face in found])
-        newcomers = sorted(
-            (i for i in range(len(found)) if i not in owners), key=lambda i: -area(found[i].box)
-        )
-        room = max(self._max_faces - len(self.visible) - len(owners), 0)
-        chosen = [*owners, *newcomers[:room]]
-        crops = [self._fitter.crop_around(found[i].box, found[i].eye_slope) for i in chosen]
-        for index, fit in zip(chosen, self._fitter.fit(frame, lens, crops), strict=True):
-            # The detector is trusted over the mesh here, which doubts half-covered faces.
-            if fit and (keep_boxes or not self._is_taken(fit.box)):
-                box = found[index].box if keep_boxes else fit.box
-                self._see(frame, owners.get(index), fit, box, max(found[index].score, fit.presence))
+        owners, left_out = self._owners([face.box for face in found]), 0
+        for index in sorted(range(len(found)), key=lambda i: (i not in owners, -area(found[i].box))):
+            face, owner = found[index], owners.get(index)
+            if not owner and not self._has_room():
+                left_out += 1
+                continue
+            [fit] = self._fitter.fit(frame, lens, [self._fitter.crop_around(face.box, face.eye_slope)])
+            if fit is None or self._is_taken(fit.box):
+                continue
+            # The mesh doubts masked and far-turned faces, and the detector fires on the odd hand or shirt.
+            # A new face needs the word of the mesh, of the eye network, or of a detector that is very sure.
+            present = fit.presence >= self._min_confidence
+            proven = present or self._sees_eyes(frame, fit)
+            if proven or owner or face.score >= (1 + self._min_confidence) / 2:
+                box = fit.box if present else face.box
+                self._see(frame, owner, fit, box, max(face.score, fit.presence), proven)
         # A face that comes back takes its place again from whoever came meanwhile.
-        self.visible.sort(key=_seniority)
-        displaced = len(self.visible[self._max_faces :])
-        del self.visible[self._max_faces :]
-        return len(newcomers[room:]) + displaced
+        self.visible.sort(key=lambda track: (not track.proven, _seniority(track)))
+        left_out += len(self.visible[self._max_faces :])
+        self.visible = sorted(self.visible[: self._max_faces], key=_seniority)
+        return left_out
 
-    def _owners(self, boxes: list[Box]) -> dict[int, Track]:
+    def _has_room(self) -> bool:
+        return sum(track.proven for track in self.visible) < self._max_faces
+
+    def _owners(self, boxes: Sequence[Box]) -> dict[int, Track]:
         """Pairs boxes with lost tracks, nearest first."""
         pairs = [(_separation(box, t.box), index, t) for index, box in enumerate(boxes) for t in self._lost]
         owners: dict[int, Track] = {}
@@ -152,15 +174,17 @@ class Tracks:
     def _is_taken(self, box: Box) -> bool:
         return any(_core.overlap(box, track.fit.box) > MERGED_OVERLAP for track in self.visible)
 
-    def _see(self, frame: _core.Frame, track: Track | None, fit: Fit, box: Box, score: float) -> None:
+    def _see(
+        self, frame: _core.Frame, track: Track | None, fit: Fit, box: Box, score: float, proven: bool
+    ) -> None:
         picture = thumbnail(frame, fit.crop, self._fitter.size, self._fitter.size)
         if track:
             self._lost.remove(track)
         if track is None or (track.doubted and likeness(picture, track.picture) < SAME_FACE):
-            track = Track(next(self._ids), self._now, self._now, fit, box, score, picture)
+            track = Track(next(self._ids), self._now, self._now, fit, box, score, picture, proven)
         else:
             track.seen, track.fit, track.box, track.score = self._now, fit, box, score
-            track.picture, track.doubted = picture, False
+            track.picture, track.doubted, track.proven = picture, False, track.proven or proven
         self.visible.append(track)
 
     def primary(self) -> Track | None:

@@ -24,7 +24,7 @@ def open_pictures(path: Path, source: Source) -> AbstractContextManager[WritePic
     if not source.stills:
         return open_video(path, source.frames_per_second)
     if not Path(source.name).is_dir():
-        _check_image_name(path)
+        check_image_name(path)
         return nullcontext(lambda frame, picture: write_image(path, picture))
     if path.suffix.lower() in IMAGE_SUFFIXES | CODECS.keys():
         raise OutputError(f"the pictures for a folder go into a folder, not into {path}")
@@ -34,7 +34,7 @@ def open_pictures(path: Path, source: Source) -> AbstractContextManager[WritePic
 
 
 def write_image(path: Path, picture: Pixels) -> None:
-    _check_image_name(path)
+    check_image_name(path)
     try:
         _, encoded = cv2.imencode(path.suffix, picture)
     except cv2.error as error:
@@ -86,6 +86,6 @@ class _Video:
         self._last = picture
 
 
-def _check_image_name(path: Path) -> None:
+def check_image_name(path: Path) -> None:
     if path.suffix.lower() not in IMAGE_SUFFIXES:
         raise OutputError(f"cannot tell the format of {path}: end its name in .png or .jpg")

@@ -13,6 +13,7 @@ FIRST_BIN = -BIN_WIDTH * (BINS - 1) / 2
 FEATURES = 128
 NOISE_FLOOR = 2.0  # levels; keeps a flat crop from being stretched into a pattern
 PUPIL_REACH, HEAD_REACH, USUAL_SIGMA = 10.0, 30.0, 5.0  # bring the last layers' outputs near unit size
+SHUT_SHARPNESS = 2.0
 
 RECORD = Record(
     version=RECORD_VERSION,
@@ -33,6 +34,7 @@ class EyeOutputs(NamedTuple):
     pitch: Tensor
     pupils: Tensor  # [N, 2, 2] crop pixels, the image's left eye first
     openness: Tensor  # [N, 2], not yet clamped
+    shut: Tensor  # [N, 2] logits
     visibility: Tensor  # [N, 2] logits
     sigma: Tensor  # [N] degrees
     head: Tensor  # [N, 2] yaw and pitch; only there to teach the features about pose
@@ -64,7 +66,7 @@ class EyeNet(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.pair = nn.Sequential(nn.Linear(2 * FEATURES, FEATURES), nn.ReLU(inplace=True))
-        self.eye_head = nn.Linear(2 * FEATURES, 4)
+        self.eye_head = nn.Linear(2 * FEATURES, 5)
         self.gaze_head = nn.Linear(FEATURES, 2 * BINS + 3)
 
     def forward(self, band: Tensor) -> EyeOutputs:
@@ -86,6 +88,7 @@ class EyeNet(nn.Module):
             pitch=total[:, BINS : 2 * BINS],
             pupils=at_rest + eyes[..., :2] * toward_middle,
             openness=eyes[..., 2],
+            shut=eyes[..., 4],
             visibility=eyes[..., 3],
             sigma=USUAL_SIGMA * (total[:, -3] / 2).exp(),
             head=HEAD_REACH / 2 * torch.stack([plain[:, -2] - mirrored[:, -2], total[:, -1]], dim=1),
@@ -101,5 +104,7 @@ class EyeEngine(nn.Module):
 
     def forward(self, band: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         outputs: EyeOutputs = self.network(band)
-        state = torch.stack([outputs.openness.clamp(0, 1), outputs.visibility.sigmoid()], dim=2)
+        # A regression hedges between shut and looking down. The classifier decides, and closes the figure.
+        openness = outputs.openness.clamp(0, 1) * (-SHUT_SHARPNESS * outputs.shut).sigmoid()
+        state = torch.stack([openness, outputs.visibility.sigmoid()], dim=2)
         return outputs.yaw, outputs.pitch, torch.cat([outputs.pupils, state], dim=2), outputs.sigma[:, None]

@@ -1,0 +1,135 @@
+"""Measures the public tracker on the measuring sets: `python benchmarks/accuracy.py DATA [SET...]`.
+
+docs/performance.md gives the sets and the protocols.
+"""
+
+import csv
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import gazesdk
+from gazesdk.angles import angle_between
+from gazesdk.evaluation import Trial, by_person, errors_of, faces_in, run_trial, score
+from gazesdk.io.labels import read_labels
+from gazesdk.io.stills import read_image
+
+COLUMBIA_PADDING = (130, 230, 100, 100)
+TIGHT_PADDING = (50, 50, 50, 50)
+AFLW_RANGE = 60
+
+
+def columbia(data: Path) -> Iterator[str]:
+    tracker = gazesdk.Tracker(min_confidence=0.3)
+    trials = [run_trial(tracker, label, COLUMBIA_PADDING) for label in read_labels(data / "columbia")]
+    yield from _gaze_figures(trials)
+    errors = np.concatenate([_calibrated_errors(own) for own in by_person(trials).values()])
+    yield f"after nine-point calibration: {errors.mean():.2f}° on {len(errors)} other images"
+
+
+def _calibrated_errors(trials: list[Trial]) -> list[float]:
+    """Calibrates on the corners, edges and middle of the grid of targets, with the head facing the camera."""
+    nine = [t for t in trials if "_0P_" in t.label.image.name and abs(t.label.target[0]) in (0, 15)]
+    calibration = gazesdk.calibrate((trial.face, trial.label.target) for trial in nine)
+    others = [(trial.face, trial.label.target) for trial in errors_of(trials)[0] if trial not in nine]
+    return [
+        float(
+            angle_between(
+                calibration.corrected(face.gaze.yaw, face.gaze.pitch, face.head.yaw, face.head.pitch), target
+            )
+        )
+        for face, target in others
+        if face
+    ]
+
+
+def tablet(data: Path) -> Iterator[str]:
+    tracker = gazesdk.Tracker()
+    yield from _gaze_figures([run_trial(tracker, label) for label in read_labels(data / "tablet")])
+
+
+def _gaze_figures(trials: list[Trial]) -> Iterator[str]:
+    figures, (answered, _) = score(trials), errors_of(trials)
+    yield f"{figures.mean:.2f}° with {figures.answered:.1%} of {len(trials)} answered"
+    truths, answers = np.array([(trial.label.target, trial.answer) for trial in answered]).transpose(1, 2, 0)
+    yaw, pitch = (np.polyfit(truth, answer, 1)[0] for truth, answer in zip(truths, answers, strict=True))
+    yield f"slope {yaw:.2f} in yaw, {pitch:.2f} in pitch; {figures.within_sigma:.0%} within sigma"
+    yield f"read as shut: {sum(bool(trial.face and trial.face.eyes.closed) for trial in trials)}"
+
+
+def aflw2000(data: Path) -> Iterator[str]:
+    tracker, errors, count = gazesdk.Tracker(), [], 0
+    for row in _rows(data / "aflw2000" / "labels.csv"):
+        truth = float(row["head_yaw"]), float(row["head_pitch"])
+        if max(map(abs, truth)) <= AFLW_RANGE:
+            count += 1
+            path = data / "aflw2000" / row["file"]
+            middle = np.divide(read_image(path).shape[1::-1], 2)
+            faces = faces_in(tracker, path)
+            offsets = [math.dist(np.reshape(face.box, (2, 2)).mean(axis=0), middle) for face in faces]
+            if faces:
+                head = faces[np.argmin(offsets)].head
+                errors.append(angle_between((head.yaw, head.pitch), truth))
+    yield f"facing direction {np.mean(errors):.2f}° with {len(errors) / count:.1%} of {count} answered"
+
+
+def eye_state(data: Path) -> Iterator[str]:
+    tracker, shares = gazesdk.Tracker(), []
+    for folder, closed in (("closed", True), ("open", False)):
+        found = [faces_in(tracker, path, TIGHT_PADDING) for path in (data / "eye_state" / folder).iterdir()]
+        shares.append(np.mean([bool(faces) and faces[0].eyes.closed == closed for faces in found]))
+    yield f"balanced accuracy {np.mean(shares):.1%} (shut {shares[0]:.1%}, open {shares[1]:.1%})"
+
+
+def drivers(data: Path) -> Iterator[str]:
+    tracker, hidden = gazesdk.Tracker(), defaultdict(list)
+    lines = Path(__file__).with_name("dark_lenses.txt").read_text().splitlines()
+    for path in (data / "drivers").glob("*/*"):
+        faces = faces_in(tracker, path)
+        dark = f"{path.parent.name}/{path.name}" in lines
+        hidden[dark].append(not faces or (faces[0].eyes.left, faces[0].eyes.right) == (None, None))
+    for dark, name in ((True, "behind dark lenses"), (False, "the rest")):
+        yield f"eyes not visible, {name}: {sum(hidden[dark])} of {len(hidden[dark])}"
+
+
+def infrared(data: Path) -> Iterator[str]:
+    found = [faces_in(gazesdk.Tracker(), path) for path in (data / "infrared" / "faces").iterdir()]
+    yield f"eyes read in {sum(bool(f) and f[0].gaze.source == 'eyes' for f in found)} of {len(found)}"
+
+
+def fairness(fairface: Path) -> Iterator[str]:
+    """On FairFace's validation images, which no weight has learnt from."""
+    tracker, shut = gazesdk.Tracker(), defaultdict(list)
+    for row in _rows(fairface / "fairface_label_val.csv"):
+        path = fairface / "fair_face" / row["file"]
+        if path.exists() and (faces := faces_in(tracker, path, TIGHT_PADDING)):
+            shut[row["race"]].append(faces[0].eyes.closed)
+    yield from (
+        f"read as shut, {race}: {np.mean(own):.1%} of {len(own)}" for race, own in sorted(shut.items())
+    )
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+SETS: list[Callable[[Path], Iterator[str]]] = [columbia, tablet, aflw2000, eye_state, drivers, infrared]
+
+
+def main(
+    data: Path,
+    names: Annotated[list[str] | None, typer.Argument(help="The sets to run; without any, all.")] = None,
+    fairface: Annotated[Path | None, typer.Option(help="A folder with FairFace's validation set.")] = None,
+) -> None:
+    runs = [(measure, data) for measure in SETS if not names or measure.__name__ in names]
+    for measure, folder in runs + ([(fairness, fairface)] if fairface else []):
+        print(measure.__name__, *measure(folder), sep="\n  ", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

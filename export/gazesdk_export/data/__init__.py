@@ -1,0 +1,1 @@
+"""Training data: labelling, reading and augmenting it."""

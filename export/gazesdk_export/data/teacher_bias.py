@@ -1,0 +1,42 @@
+"""Takes the bias out of the teacher's gaze, with no measuring set.
+
+Many people in portraits look into the lens, where the true gaze is zero. They show as a tight cluster among
+the teacher's answers, and where that cluster lies is the teacher's bias.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazesdk.arrays import Tensor, Vector
+
+# Degrees that the teacher's yaw and pitch move per true degree, on our renders.
+TEACHER_SLOPES = (0.92, 0.7)
+ROUNDS = 60
+FIRST_SPREAD = 5.0  # degrees
+
+
+def unbiased_gaze(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Tensor:
+    causes = np.column_stack([np.ones(len(gaze)), head])
+    bias = _bias_at_the_lens(causes[trusted], gaze[trusted].astype(np.float64))
+    return ((gaze - causes @ bias) / TEACHER_SLOPES).astype(np.float32)
+
+
+def _bias_at_the_lens(causes: Vector, gaze: Vector) -> Vector:
+    """Fits a mixture of two linear models, for those who look into the lens and for the rest, by EM."""
+    at_lens = np.exp(-0.5 * ((gaze / FIRST_SPREAD) ** 2).sum(axis=1))
+    for _ in range(ROUNDS):
+        bias, near = _weighted_fit(causes, gaze, at_lens)
+        _, elsewhere = _weighted_fit(causes, gaze, 1 - at_lens)
+        at_lens = near / (near + elsewhere)
+    return bias
+
+
+def _weighted_fit(causes: Vector, gaze: Vector, weights: Vector) -> tuple[Vector, Vector]:
+    """The coefficients, and the fitted model's share of the density at each face."""
+    root = np.sqrt(weights)[:, None]
+    coefficients = np.linalg.lstsq(causes * root, gaze * root, rcond=None)[0]
+    squares = (gaze - causes @ coefficients) ** 2
+    variance = np.average(squares, axis=0, weights=weights)
+    return coefficients, weights.mean() * np.exp(-0.5 * (squares / variance).sum(axis=1)) / np.sqrt(
+        variance.prod()
+    )

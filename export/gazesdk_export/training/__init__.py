@@ -1,0 +1,1 @@
+"""Makes the bundled weights. Run `python -m gazesdk_export.training --help`."""

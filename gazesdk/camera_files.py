@@ -1,0 +1,65 @@
+"""Reads the camera calibration files that OpenCV's and ROS's tools write."""
+
+import re
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import yaml
+
+from gazesdk.errors import InputError
+from gazesdk.files import read_text
+
+# Each field's names, in lower case with no underscores: the tools', then those of ROS's CameraInfo message.
+MATRIX = ("cameramatrix", "k")
+DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "d")
+WIDTH, HEIGHT = ("imagewidth", "width"), ("imageheight", "height")
+IS_FISHEYE = {"plumb_bob": False, "rational_polynomial": False, "equidistant": True, "fisheye": True}
+
+
+def read_camera_file(path: Path) -> dict[str, Any]:
+    """The arguments of `Camera`."""
+    try:
+        fields = {name.lower().replace("_", ""): value for name, value in _parsed(path).items()}
+    except (yaml.YAMLError, ElementTree.ParseError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not an OpenCV or ROS camera file: {' '.join(str(error).split())}"
+        ) from error
+
+    def numbers(names: tuple[str, ...], what: str, *counts: int) -> list[float]:
+        value = next((fields[name] for name in names if name in fields), None)
+        if value is None:
+            raise InputError(f"{path} has no {what}")
+        try:
+            data = value["data"] if isinstance(value, dict) else value
+            found = [float(item) for item in (data.split() if isinstance(data, str) else data)]
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{what} in {path} is not a list of numbers") from error
+        if len(found) not in counts:
+            raise InputError(
+                f"{what} in {path} has {len(found)} numbers, not {' or '.join(map(str, counts))}"
+            )
+        return found
+
+    fx, _, cx, _, fy, cy, *_ = numbers(MATRIX, "camera_matrix", 9)
+    distortion = numbers(DISTORTION, "distortion_coefficients", 0, 4, 5, 8, 12, 14)
+    if any(distortion[8:]):
+        raise InputError(f"{path} has thin-prism or tilt terms: calibrate again without them")
+    model = fields.get("distortionmodel", "plumb_bob")
+    if not isinstance(model, str) or model.lower() not in IS_FISHEYE:
+        raise InputError(f"distortion_model in {path} must be one of {', '.join(IS_FISHEYE)}")
+    [width], [height] = numbers(WIDTH, "image_width", 1), numbers(HEIGHT, "image_height", 1)
+    fisheye = IS_FISHEYE[model.lower()] or fields.get("fisheyemodel") == "1"
+    size = {
+        name: int(side) if side.is_integer() else side
+        for name, side in (("width", width), ("height", height))
+    }
+    return size | {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "distortion": distortion[:8], "fisheye": fisheye}
+
+
+def _parsed(path: Path) -> Any:
+    text = read_text(path)
+    if path.suffix.lower() == ".xml":
+        return {field.tag: field.findtext("data", field.text) for field in ElementTree.fromstring(text)}
+    # OpenCV's first line is not valid YAML. BaseLoader reads JSON too, ignores tags, and builds only strings.
+    return next(yaml.load_all(re.sub(r"^%YAML.*", "", text), yaml.BaseLoader), None)

@@ -1,0 +1,147 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+import gazesdk
+from gazesdk.io import Frame, open_source
+from gazesdk.io.pictures import open_video
+from pictures import noisy, scene, write_video
+
+
+@pytest.fixture
+def video(tmp_path):
+    frames = [scene((200 + 3 * n, 180, 260)) for n in range(36)] + [scene()] * 4
+    return write_video(tmp_path / "clip.avi", frames)
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_writes_a_line_per_frame_as_python_gives_it(cli, video, tmp_path):
+    status, out, err = cli("track", video, "--out", tmp_path / "faces.jsonl")
+    tracker = gazesdk.Tracker()
+    with open_source(video) as frames:
+        expected = [{"frame": f.number} | tracker.infer(f.image, f.timestamp).to_dict() for f in frames]
+    assert (status, out, lines(tmp_path / "faces.jsonl")) == (0, "", expected)
+    assert "40 frames" in err
+    assert "Frames with a face: 36. Faces followed: 1." in err
+
+
+def test_csv_holds_the_same_figures(cli, video, tmp_path):
+    cli("track", video, "--out", tmp_path / "faces.CSV")
+    status, out, err = cli("track", video, "--out", "-", "--quiet")
+    rows = list(csv.DictReader((tmp_path / "faces.CSV").read_text().splitlines()))
+    face = json.loads(out.splitlines()[7])["faces"][0]
+    assert (status, err, len(rows), rows[-1]["id"], rows[7]["timestamp"]) == (0, "", 40, "", "0.28")
+    cells = [float(rows[7][name]) for name in ("gaze_yaw", "head_roll", "y1", "vector_z", "eyes_left")]
+    assert cells == [
+        face["gaze"]["yaw"],
+        face["head"]["roll"],
+        face["box"][3],
+        face["gaze"]["vector"][2],
+        face["eyes"]["left"],
+    ]
+
+
+def test_a_folder_is_tracked_picture_by_picture(cli, tmp_path, face):
+    for name in ("=1+1.png", "b.png"):
+        cv2.imwrite(str(tmp_path / name), face)
+    assert cli("track", tmp_path, "--out", tmp_path / "faces.csv", "--annotated", tmp_path / "drawn")[0] == 0
+    first, second = csv.DictReader((tmp_path / "faces.csv").read_text().splitlines())
+    assert (first["file"], second["file"]) == ("./=1+1.png", "b.png")  # no formula for a spreadsheet to run
+    assert first["gaze_yaw"] == second["gaze_yaw"]
+    assert first["id"] != second["id"]
+    assert cv2.absdiff(cv2.imread(str(tmp_path / "drawn" / "b.png")), face).any()
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
+def test_writes_an_annotated_video(cli, video, tmp_path, suffix):
+    assert cli("track", video, "--annotated", tmp_path / f"drawn{suffix}")[0] == 0
+    with open_source(tmp_path / f"drawn{suffix}") as drawn, open_source(video) as plain:
+        changes = [cv2.absdiff(a.image, b.image).max() for a, b in zip(drawn, plain, strict=True)]
+    assert min(changes[:36]) > 100 > max(changes[37:])
+
+
+def test_an_annotated_video_keeps_real_time(tmp_path):
+    with open_video(tmp_path / "uneven.avi", 10) as write:
+        for number, seconds in enumerate([7.0, 7.1, 7.5, 7.51, 7.6]):
+            picture = np.full((32, 32, 3), 50 * number, np.uint8)
+            write(Frame(picture, seconds, number), picture)
+    with open_source(tmp_path / "uneven.avi") as frames:
+        assert [round(frame.image.mean() / 50) for frame in frames] == [0, 1, 1, 1, 1, 2, 4]
+
+
+def test_an_image_is_answered_in_words(cli, tmp_path, face):
+    cv2.imwrite(str(tmp_path / "face.png"), face)
+    assert "Face 0: gaze yaw" in cli("track", tmp_path / "face.png")[2]
+    assert [path.name for path in tmp_path.iterdir()] == ["face.png"]
+
+
+def test_a_broken_video_keeps_its_lines(cli, video, tmp_path):
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    status, _, err = cli("track", video, "--out", tmp_path / "faces.jsonl")
+    kept = lines(tmp_path / "faces.jsonl")
+    assert status == 1
+    assert len(kept) > 10
+    assert f"breaks off after frame {kept[-1]['frame']}" in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.mp4 --out old.jsonl", "does not exist"),
+        ("old.jsonl", "not a video"),
+        ("clip.avi --annotated clip.avi", "also an input"),
+        ("clip.avi --annotated link.avi", "also an input"),
+        ("clip.avi --out old.jsonl --annotated old.jsonl", "another output"),
+        ("clip.avi --out old.jsonl --annotated out.gif", ".mp4"),
+        ("clip.avi --out out.txt", ".jsonl or .csv"),
+        ("clip.avi --out nowhere/out.csv", "No such file"),
+        ("clip.avi --out old.jsonl --engine old.onnx", "does not exist"),
+        ("clip.avi --max-faces 0", "max_faces"),
+        ("clip.avi --max-faces some", "--max-faces"),
+        ("clip.avi --fast", "--fast"),
+        (". --annotated .", "also an input"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(cli, video, tmp_path, monkeypatch, face, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.jsonl").write_text("earlier work")
+    (tmp_path / "link.avi").symlink_to(video)
+    cv2.imwrite("face.png", face)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, _, err = cli("track", *arguments.split())
+    assert status != 0
+    assert cause in err.splitlines()[-1]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_real_command_prints_only_the_cause(tmp_path):
+    (tmp_path / "clip.mp4").write_text("not a video")
+    run = subprocess.run(
+        [sys.executable, "-m", "gazesdk", "track", "clip.mp4"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (run.returncode, run.stderr) == (1, "gazesdk: clip.mp4 is damaged or is not a video\n")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_whole_files(tmp_path, face, stop):
+    video, out = write_video(tmp_path / "long.avi", [noisy(face, 3)] * 1500), tmp_path / "faces.jsonl"
+    out.write_text("earlier work")
+    with subprocess.Popen([sys.executable, "-m", "gazesdk", "track", video, "--out", out, "-q"]) as process:
+        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob("*partial*")):
+            time.sleep(0.01)
+        process.send_signal(stop)
+    assert process.returncode != 0
+    if stop == signal.SIGKILL:
+        assert out.read_text() == "earlier work"
+    else:
+        assert 0 < len(lines(out)) < 1500

@@ -1,0 +1,159 @@
+import http.server
+import shutil
+import subprocess
+import threading
+import time
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from gazesdk import GazeError
+from gazesdk.io import open_source
+from pictures import noisy, scene, write_video
+
+FRAMES = [noisy(scene((60 + 4 * n, 60, 100), size=(256, 128)), 10, n) for n in range(50)]
+
+
+def read(source):
+    with open_source(source) as frames:
+        return list(frames)
+
+
+@pytest.fixture
+def ffmpeg(tmp_path):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs ffmpeg to write videos as phones and editors do")
+
+    def convert(name, before=(), after=()):
+        plain = write_video(tmp_path / "plain.mp4", FRAMES)
+        subprocess.run(["ffmpeg", "-v", "error", *before, "-i", plain, *after, tmp_path / name], check=True)
+        return tmp_path / name
+
+    return convert
+
+
+@pytest.mark.parametrize("name", ["clip.avi", "vidéo 12:30 %03d.MP4"])
+def test_a_video_gives_every_frame_with_its_time(tmp_path, name):
+    frames = read(write_video(tmp_path / f"a{name[-4:].lower()}", FRAMES, rate=20).rename(tmp_path / name))
+    assert [frame.number for frame in frames] == list(range(50))
+    assert [frame.timestamp for frame in frames] == pytest.approx(np.arange(50) / 20)
+
+
+def test_a_variable_rate_keeps_the_files_own_times(ffmpeg):
+    video = ffmpeg("uneven.mp4", after=["-vf", "select='lt(n,10)+not(mod(n,5))'", "-vsync", "vfr"])
+    kept = np.array([*range(10), *range(10, 50, 5)])
+    assert [frame.timestamp for frame in read(video)] == pytest.approx(kept / 25)
+
+
+def test_a_trimmed_clip_is_not_taken_for_a_broken_one(ffmpeg, tmp_path):
+    whole = ffmpeg("whole.mp4", after=["-g", "50"])
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-ss", "1.2", "-i", whole, "-c", "copy", tmp_path / "t.mp4"], check=True
+    )
+    assert len(read(tmp_path / "t.mp4")) == 20
+
+
+def test_a_phone_video_comes_upright(tmp_path):
+    content = bytearray(write_video(tmp_path / "a.mp4", FRAMES).read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()  # a quarter turn
+    (tmp_path / "phone.mp4").write_bytes(content)
+    np.testing.assert_array_equal(
+        read(tmp_path / "phone.mp4")[0].image, np.rot90(read(tmp_path / "a.mp4")[0].image, -1)
+    )
+
+
+def test_a_bare_stream_has_no_times(ffmpeg):
+    assert {frame.timestamp for frame in read(ffmpeg("bare.h264"))} == {None}
+
+
+def test_a_video_that_breaks_off_gives_its_frames_and_says_where(tmp_path):
+    video = write_video(tmp_path / "clip.avi", FRAMES)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    frames = []
+    with pytest.raises(GazeError, match="breaks off") as error, open_source(video) as source:
+        frames.extend(source)
+    assert 20 <= len(frames) <= 26
+    assert f"frame {frames[-1].number}, at {frames[-1].timestamp:.2f} s" in str(error.value)
+
+
+def test_images_come_as_upright_eight_bit_bgr(tmp_path, face):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # to be shown a quarter turn clockwise
+    Image.fromarray(np.rot90(face[..., ::-1])).save(tmp_path / "1.JPG", exif=exif, quality=98)
+    cv2.imwrite(str(tmp_path / "2.png"), np.uint16(face) * 257)
+    cv2.imwrite(str(tmp_path / "10.png"), cv2.cvtColor(face, cv2.COLOR_BGR2BGRA))
+    (tmp_path / "._1.jpg").write_text("what macOS leaves on a memory stick")
+    (tmp_path / "notes.txt").write_text("no image")
+    frames = read(tmp_path)
+    assert [(frame.path.name, frame.timestamp) for frame in frames] == [
+        ("1.JPG", None),
+        ("2.png", None),
+        ("10.png", None),
+    ]
+    assert all(cv2.absdiff(frame.image, face).mean() < 3 for frame in frames)
+
+
+def test_one_bad_image_does_not_stop_a_folder(tmp_path, face):
+    (tmp_path / "a.jpg").write_text("not a picture")
+    cv2.imwrite(str(tmp_path / "b.jpg"), face)
+    frames = []
+    with pytest.raises(GazeError, match=r"a\.jpg is damaged"):
+        frames.extend(open_source(tmp_path))
+    assert [frame.path.name for frame in frames] == ["b.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.mp4", None, "does not exist"),
+        ("a.mp4", "text", "not a video"),
+        ("a.png", "", "empty"),
+        ("", None, "no images"),
+    ],
+)
+def test_an_unreadable_source_names_its_cause(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_text(content)
+    with pytest.raises(GazeError, match=cause):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize("source", [97, "97", -1, 10**12, None])
+def test_a_camera_that_is_not_there_is_an_error(source):
+    with pytest.raises(GazeError, match="camera"):
+        open_source(source)
+
+
+@pytest.fixture
+def stream():
+    """A network camera on loopback that sends 150 frames, each as bright as its number, and hangs up."""
+
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(
+                b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n"
+            )
+            for number in range(150):
+                jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), number, np.uint8))[1].tobytes()
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                self.wfile.write(head.encode() + jpeg + b"\r\n")
+                time.sleep(0.005)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        yield f"http://user:secret@127.0.0.1:{server.server_port}/video?token=secret"
+
+
+def test_a_live_source_drops_stale_frames_and_keeps_the_password(stream):
+    started, frames = time.monotonic(), []
+    with pytest.raises(GazeError, match="stopped sending") as error, open_source(stream) as source:
+        for frame in source:
+            frames.append(frame)
+            time.sleep(0.2)
+    assert len(frames) < 50
+    assert frames[-1].image.mean() == pytest.approx(149, abs=2)
+    assert started < frames[0].timestamp < frames[-1].timestamp < time.monotonic()
+    assert "secret" not in str(error.value)
