@@ -51,7 +51,7 @@ def cached_runner(model: Path, gpu: Gpu) -> TensorRTRunner:
         folder.mkdir(parents=True, exist_ok=True)
         write_plan(plan, path)
     except (OSError, OutputError) as error:
-        _log.warning("gazesdk: the plan is not kept (%s): set GAZESDK_CACHE to a writable folder", error)
+        _log.warning("gazesdk: the plan is not kept (%s): set GAZESDK_CACHE to a writable folder", str(error))
     return TensorRTRunner(plan, gpu, str(model))
 
 

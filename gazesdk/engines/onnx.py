@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ class OnnxRunner:
         self.metadata: Mapping[str, str] = session.get_modelmeta().custom_metadata_map
         if METADATA_KEY not in self.metadata:
             raise EngineError(
-                f"{path} is an ONNX file with no gazesdk engine record; add one with the preset that fits it: "
+                f"{path} is an ONNX file with no gazesdk engine record; add one, with its own preset: "
                 f"gazesdk import {shlex.quote(str(path))} --preset mobilegaze -o engine.onnx"
             )
         self.record = decode_record(self.metadata[METADATA_KEY], str(path))
@@ -55,7 +56,9 @@ def open_session(
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning wastes power
-    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 would saturate without VNNI
+    if not _has_vnni():
+        # Only x86 reads this. Its fast INT8 kernels saturate without VNNI; the exact ones take twice as long.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         return onnxruntime.InferenceSession(
             model,
@@ -67,6 +70,12 @@ def open_session(
     except Exception as error:
         name = model if isinstance(model, Path) else "the graph"
         raise EngineError(f"{name} is truncated or is not an ONNX engine: {one_line(error)}") from error
+
+
+@cache
+def _has_vnni() -> bool:
+    cpu = Path("/proc/cpuinfo")
+    return cpu.is_file() and "_vnni" in cpu.read_text()
 
 
 def one_line(error: object) -> str:
