@@ -5,13 +5,21 @@ from pkgutil import extend_path
 # From a checkout's root, this folder hides the installed one, which holds `_core` and the converted models.
 __path__ = extend_path(__path__, __name__)
 
+from gazesdk.calibration import Calibration, calibrate
 from gazesdk.camera import Camera
+from gazesdk.driver import Alert, AlertKind, DriverMonitor, DriverState
 from gazesdk.errors import EngineError, GazeError, InputError, OutputError, SourceError
 from gazesdk.face.tracker import Tracker
 from gazesdk.result import Eyes, Face, Gaze, Head, Result
+from gazesdk.screen import Screen
 
 __all__ = [
+    "Alert",
+    "AlertKind",
+    "Calibration",
     "Camera",
+    "DriverMonitor",
+    "DriverState",
     "EngineError",
     "Eyes",
     "Face",
@@ -21,6 +29,8 @@ __all__ = [
     "InputError",
     "OutputError",
     "Result",
+    "Screen",
     "SourceError",
     "Tracker",
+    "calibrate",
 ]

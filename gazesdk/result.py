@@ -2,10 +2,12 @@
 
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from msgspec import Struct
 
 from gazesdk.arrays import Box, Tensor, Vector
+from gazesdk.errors import InputError
 
 
 class Head(Struct, frozen=True):
@@ -94,6 +96,36 @@ class Result(Struct, frozen=True, eq=False):
             "skipped": self.skipped,
             "faces": [face.to_dict() for face in self.faces],
         }
+
+    @classmethod
+    def from_dict(cls, line: dict[str, Any]) -> "Result":
+        """The reverse of `to_dict`."""
+        try:
+            if msgspec.convert(line, _Stamp).version != LOG_VERSION:
+                raise InputError(f"its version is {line['version']}, and this gazesdk reads {LOG_VERSION}")
+            result = msgspec.convert(line | {"primary": None}, cls, dec_hook=_array_of)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error)) from error
+        for face in result.faces:
+            if (face.keypoints.shape, face.gaze.vector.shape, face.gaze.origin.shape) != (
+                (70, 2),
+                (3,),
+                (3,),
+            ):
+                raise InputError(f"face {face.id} must have 70x2 keypoints, and a 3-D gaze vector and origin")
+        primary = next((face for face in result.faces if face.id == line.get("primary")), None)
+        return msgspec.structs.replace(result, primary=primary)
+
+
+class _Stamp(Struct):
+    version: int
+
+
+def _array_of(kind: Any, value: object) -> object:
+    array = np.array(value, np.float32 if kind == Tensor else np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError("Expected finite numbers")
+    return array
 
 
 LOG_VERSION = 1

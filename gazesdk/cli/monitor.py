@@ -1,0 +1,137 @@
+"""`gazesdk monitor`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazesdk.cli import options
+from gazesdk.cli.terminal import console, progress_bar, stop_request
+from gazesdk.cli.track import INTERRUPTED
+from gazesdk.driver import DriverMonitor
+from gazesdk.driver.events import Event
+from gazesdk.driver.history import History
+from gazesdk.driver.seat import AMBIGUOUS
+from gazesdk.errors import GazeError, InputError, SourceError
+from gazesdk.face.tracker import Tracker
+from gazesdk.files import refuse_overwriting
+
+if TYPE_CHECKING:
+    from gazesdk.driver.trip import Outputs
+
+SIDE_HELP = "image_left, image_right, centre, or a region X0,Y0,X1,Y1. Left-hand drive is image_right."
+
+
+def command(
+    source: Annotated[
+        str, typer.Argument(help="A camera index, a stream address, a video, or a .jsonl of `gazesdk track`.")
+    ],
+    driver_side: Annotated[str | None, typer.Option(metavar="SIDE", help=SIDE_HELP)] = None,
+    forward: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="YAW PITCH", help="The road ahead, in degrees. Without it, it is learned."),
+    ] = None,
+    settings: Annotated[
+        Path | None, typer.Option(help="A TOML file: thresholds, zones, CAN and MQTT.")
+    ] = None,
+    events: Annotated[Path | None, typer.Option(help="A JSON Lines file to append each alert to.")] = None,
+    report: Annotated[Path | None, typer.Option(help="An .html report to write at the end.")] = None,
+    video: Annotated[Path | None, typer.Option(help="A video to write, with the alerts drawn.")] = None,
+    show: Annotated[bool, typer.Option("--show", help="Show the picture in a window. Q stops.")] = False,
+    alarm: Annotated[bool, typer.Option("--alarm", help="Sound an alarm.")] = False,
+    engine: options.Engine = None,
+    device: options.Device = None,
+    camera: options.CameraFile = None,
+    max_faces: options.MaxFaces = 4,
+    min_confidence: options.MinConfidence = 0.5,
+    threads: options.Threads = 1,
+    quiet: options.Quiet = False,
+) -> None:
+    """Watch a driver for sleep, drowsiness and distraction."""
+    from gazesdk.driver.trip import Outputs
+
+    monitor = DriverMonitor(_side_or_region(driver_side), forward, settings=settings)
+    make_tracker = partial(
+        Tracker,
+        engine,
+        device=device,
+        camera=camera,
+        max_faces=max_faces,
+        min_confidence=min_confidence,
+        threads=threads,
+    )
+    can, mqtt = monitor.settings.can, monitor.settings.mqtt
+    named = filter(None, [can.dbc if can else None, mqtt.ca_file if mqtt else None])
+    inputs = [settings, engine, camera, *map(Path, named)]
+    watch(source, monitor, make_tracker, Outputs(events, report, video, show, alarm), inputs, quiet)
+
+
+def watch(
+    source: str,
+    monitor: DriverMonitor,
+    make_tracker: Callable[[], Tracker],
+    outputs: "Outputs",
+    inputs: list[Path | None],
+    quiet: bool,
+) -> None:
+    """Prints each alert on standard output as it starts, and a summary on standard error."""
+    from gazesdk.driver.report import clock
+    from gazesdk.driver.trip import Trip
+    from gazesdk.io.feed import Feed
+
+    written = [outputs.events, outputs.report, outputs.video]
+    warn_once = cache(lambda message: console().print(f"gazesdk: {message}"))
+    with ExitStack() as stack:
+        stop = stack.enter_context(stop_request())
+        feed = Feed(stack, source, make_tracker)
+        refuse_overwriting([*feed.files, *inputs], written)
+        trip = Trip(stack, feed, monitor, outputs, stop, warn_once)
+        progress = stack.enter_context(progress_bar(quiet or feed.live))
+
+        def announce(event: Event) -> None:
+            if event.event == "start" and not quiet:
+                when = f"{event.utc:%H:%M:%S} UTC" if event.utc else clock(event.timestamp, 1)
+                progress.stop()  # or the line would land in the middle of the bar
+                print(f"{when}  {event.kind:<17}  {event.reason}", flush=True)
+                progress.start()
+
+        trip.listeners.append(announce)
+        try:
+            for seen in progress.track(feed, feed.frame_count, description=feed.name):
+                if trip.take(seen).problem is AMBIGUOUS:
+                    warn_once("more than one face could be the driver: give --driver-side")
+                if stop.is_set():
+                    break
+        except GazeError as error:
+            if trip.history.last is None:
+                raise
+            trip.failure = error  # raised once the files are in place, so that they keep what was seen
+        if trip.history.last is None:
+            raise SourceError(f"{feed.name} holds no frames")
+        trip.finish()
+    if trip.publisher and trip.publisher.undelivered:
+        warn_once(f"events that did not reach the MQTT broker: {trip.publisher.undelivered}")
+    if trip.failure:
+        raise trip.failure
+    summary = f"Watched {clock(trip.history.seconds)}. {_in_words(trip.history)}"
+    console(quiet).print(summary, *(f"Wrote {path}." for path in written if path), sep="\n")
+    if stop.is_set() and not feed.live:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _in_words(history: History) -> str:
+    counts = ", ".join(f"{count} {kind}" for kind, count in history.alert_counts.items())
+    unseen = "" if history.series["openness"] else " The driver's eyes were never seen."
+    return f"Alerts: {counts or 'none'}.{unseen}"
+
+
+def _side_or_region(text: str | None) -> str | list[float] | None:
+    if text is None or "," not in text:
+        return text
+    try:
+        return [float(edge) for edge in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"a region for --driver-side must be X0,Y0,X1,Y1, not {text}") from error

@@ -1,0 +1,58 @@
+"""Gives the monitor results from a camera, a video or a log of `gazesdk track`. It needs OpenCV."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from gazesdk.errors import SourceError
+from gazesdk.face.tracker import Tracker
+from gazesdk.io import Frame, open_source
+from gazesdk.io.replay import LOG_SUFFIXES, read_results
+from gazesdk.io.watchdog import POLL_SECONDS, SILENT, Outage, Watchdog
+from gazesdk.result import Result
+
+MAX_OUTAGES = 3000  # in one gap of a recording; its alert then simply lasts until the next frame
+
+
+class Sighting(NamedTuple):
+    result: Result
+    frame: Frame | None  # None in a replay
+
+
+class Feed:
+    """Iterate over it once. `stack` frees the source."""
+
+    def __init__(self, stack: ExitStack, source: str, make_tracker: Callable[[], Tracker]) -> None:
+        self.is_replay = "://" not in source and Path(source).suffix.lower() in LOG_SUFFIXES
+        if self.is_replay:
+            self.name, self.files, self.live = source, [Path(source)], False
+            self.frame_count, self.rate = None, None
+            self._sightings: Iterator[Sighting | Outage] = (
+                Sighting(r, None) for r in read_results(Path(source))
+            )
+            return
+        tracker, opened = make_tracker(), open_source(source)
+        self.name, self.files, self.live = opened.name, list(opened.files), opened.live
+        self.frame_count, self.rate = opened.frame_count, opened.frames_per_second
+        frames = stack.enter_context(Watchdog(opened, lambda: open_source(source)) if opened.live else opened)
+        self._sightings = (
+            frame
+            if isinstance(frame, Outage)
+            else Sighting(tracker.infer(frame.image, frame.timestamp), frame)
+            for frame in frames
+        )
+
+    def __iter__(self) -> Iterator[Sighting | Outage]:
+        last = None
+        for sighting in self._sightings:
+            if isinstance(sighting, Sighting) and not self.live:
+                now = sighting.result.timestamp
+                if now is None:
+                    raise SourceError(f"{self.name} has no timestamps: the monitor needs a video or a camera")
+                # A hole in a recording is an outage, as it was when it was made.
+                missed = 0 if last is None else min(int((now - last) / POLL_SECONDS), MAX_OUTAGES)
+                for count in range(1, missed):
+                    yield Outage((last or 0.0) + count * POLL_SECONDS, SILENT)
+                last = now
+            yield sighting
