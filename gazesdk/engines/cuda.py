@@ -19,7 +19,7 @@ _NEEDS = (
     (
         "tensorrt",
         "Builder",
-        "on a Jetson, use JetPack's from a venv made with --system-site-packages; elsewhere, pip install tensorrt",
+        "on a Jetson, make the venv with --system-site-packages to see JetPack's; else pip install tensorrt",
     ),
     ("pycuda.driver", "Device", "pip install pycuda, with nvcc on the PATH"),
 )

@@ -17,6 +17,7 @@ class TensorRTRunner:
     def __init__(self, plan: Plan, gpu: Gpu, name: str) -> None:
         self._gpu, self._name = gpu, name
         self.record = plan.record
+        self._count = 0  # the batch that the execution context is set for
         rebuild = f"rebuild it here with gazesdk build {shlex.quote(plan.source)}"
         if (plan.gpu, plan.tensorrt) != (gpu.name, gpu.tensorrt_version):
             raise EngineError(
@@ -63,7 +64,6 @@ class TensorRTRunner:
             self._require(self._context.set_tensor_address(name, int(memory)), f"bind the tensor {name}")
         self.inputs: Tensor = pinned.pop(self._input)
         self._outputs: dict[str, Tensor] = pinned
-        self._count = 0
 
     def _require(self, succeeded: bool, action: str) -> None:
         """TensorRT reports a failure by its return value, and gives the reason in its log."""

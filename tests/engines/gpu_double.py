@@ -1,7 +1,7 @@
 """Strict stand-ins for `tensorrt` (8.6, 10 and 11) and `pycuda.driver`, which run the graph on ONNX Runtime.
 
-Names, argument types and ways of failing follow NVIDIA's Python bindings and pycuda's. Work on a stream happens
-only when it is synchronised, as on a GPU, so a result that is read too early is wrong here too.
+Names, argument types and ways of failing follow NVIDIA's Python bindings and pycuda's. Work on a stream
+happens only when it is synchronised, so a result that is read too early is wrong here too.
 """
 
 import enum

@@ -58,7 +58,5 @@ def test_the_gpu_keeps_up_with_a_camera(engine, gpu):
             times.append(time.perf_counter() - start)
         medians[device] = np.median(times[10:])
         name = Path(engine).name if engine else "bundled"
-        print(
-            f"\n{name}, two faces, {device} ({gpu.name}, {gpu.tensorrt_version}): {1000 * medians[device]:.2f} ms"
-        )
+        print(f"\n{name}, {device} ({gpu.name}, {gpu.tensorrt_version}): {1000 * medians[device]:.2f} ms")
     assert medians["cuda"] < CAMERA_FRAME_SECONDS

@@ -12,6 +12,7 @@ import gazesdk
 from engines.gpu_double import VERSIONS, Machine
 from engines.small_models import SMALL, tiny_network, write_faces
 from gazesdk.engines.loading import bundled_engines, bundled_file
+from gazesdk.engines.plan import read_plan
 from gazesdk_export import Settings, export
 from gazesdk_export.convert.tensorrt_rules import broken_rules
 from pictures import scene
@@ -187,8 +188,6 @@ def test_case_20_a_gpu_that_is_not_there_says_so(machine, monkeypatch, details, 
 
 
 def test_the_double_refuses_what_tensorrt_refuses(machine, cli, tmp_path):
-    from gazesdk.engines.plan import read_plan
-
     gpu = machine(VERSIONS[2])
     cli("build", bundled_file("eyes.onnx"), "-o", tmp_path / "eyes.engine")
     plan = read_plan(tmp_path / "eyes.engine")

@@ -7,9 +7,9 @@ from gazesdk_export.convert.description import PRESETS, Description, completed, 
 
 
 def assumptions(
-    given: Description, assumed: Description, record: Record, names: Sequence[str]
+    given: Description, assumed: Description, record: Record, names: Sequence[str], fixed: Sequence[str] = ()
 ) -> Iterator[str]:
-    """`assumed` is what was `given`, with whatever the model itself suggested."""
+    """`assumed` is what was `given`, with whatever the model suggested. `fixed` names what it dictates."""
     known, spec, output = completed(assumed), record.input, record.output
     facts: dict[str, object] = {
         "region": known.region,
@@ -41,6 +41,8 @@ def assumptions(
         source = "assumed"
         if name in given.stated():
             source = "given"
+        elif name in fixed:
+            source = "from the model"
         elif name in from_preset and name not in assumed.stated():
             source = f"preset {assumed.preset}" + ("" if given.preset else ", assumed from the bin count")
         yield f"  --{name.replace('_', '-'):<11} {value} [{source}]"

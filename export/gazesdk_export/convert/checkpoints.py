@@ -24,8 +24,8 @@ HEADS = {"L2CS-Net": ("fc_yaw_gaze", "fc_pitch_gaze"), "MobileGaze": ("fc_yaw", 
 WRAPPERS = ("model_state_dict", "state_dict", "model")  # where training files keep the weights
 PREFIXES = ("module.", "_orig_mod.")  # from DataParallel and torch.compile
 EXPECTED = (
-    "gazesdk's EyeNet, L2CS-Net (fc_yaw_gaze and fc_pitch_gaze on ResNet-18 to 152) or MobileGaze (fc_yaw and "
-    "fc_pitch on ResNet, MobileNetV2 or MobileOne)"
+    "gazesdk's EyeNet, L2CS-Net (fc_yaw_gaze and fc_pitch_gaze on ResNet-18 to 152) or MobileGaze (fc_yaw "
+    "and fc_pitch on ResNet, MobileNetV2 or MobileOne)"
 )
 
 State = dict[str, Tensor]
@@ -147,6 +147,6 @@ def _unknown(path: Path, state: State, detail: str) -> InputError:
     layers = list(dict.fromkeys(key.partition(".")[0] for key in state))
     named = f" under {', '.join(layers[:12])}{', ...' if layers[12:] else ''}" if layers else ""
     return InputError(
-        f"{path} matches no known network: expected {EXPECTED}, and found {len(state)} tensors{named}{detail}. "
-        "For a network of your own, call gazesdk_export.export"
+        f"{path} matches no known network: expected {EXPECTED}, and found {len(state)} tensors{named}"
+        f"{detail}. For a network of your own, call gazesdk_export.export"
     )

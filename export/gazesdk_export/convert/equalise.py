@@ -48,4 +48,4 @@ def _move_factors(graph: Graph, first: NodeProto, second: NodeProto, reach: Tens
 
 
 def _share_of_largest(values: Tensor) -> Tensor:
-    return np.maximum(values / max(float(values.max()), 1e-30), np.float32(1 / MAX_GAIN))
+    return np.asarray(np.maximum(values / max(float(values.max()), 1e-30), 1 / MAX_GAIN), np.float32)

@@ -53,7 +53,7 @@ def collect_faces(images: str | os.PathLike[str], spec: Input, count: int) -> Fa
             break
     if not bundled:
         raise InputError(
-            f"no face was found in {frames} frames of {images}: give --images whole camera frames in which the "
+            f"no face was found in {frames} frames of {images}: give --images camera frames in which the "
             f"eyes are at least {MIN_EYE_DISTANCE} pixels apart"
         )
     return Faces(crops[: len(bundled)], np.array(bundled))

@@ -57,7 +57,7 @@ def import_onnx(
         raise EngineError(f"{path} fails on an input of {[1, *spec.shape]}: {one_line(error)}") from error
     names = list(outputs)
     record = record_of(known, spec, names, [np.size(tensor) for tensor in outputs.values()], path.name)
-    for line in assumptions(given, assumed, record, names):
+    for line in assumptions(given, assumed, record, names, fixed=assumed.stated()):
         settings.console.print(line)
     sources = dict.fromkeys(record.output_shapes, names)
     if isinstance(record.output, Bins):
@@ -82,7 +82,8 @@ def _load(path: Path) -> onnx.ModelProto:
         onnx.checker.check_model(model)
     except Exception as error:  # protobuf's, the checker's, or that of a missing file of weights
         raise InputError(
-            f"{path} is truncated or is not an ONNX model (for a checkpoint, use gazesdk export): {one_line(error)[:200]}"
+            f"{path} is truncated or is not an ONNX model (for a checkpoint, use gazesdk export): "
+            f"{one_line(error)[:200]}"
         ) from error
     is_reduced = any(node.op_type in QUANTISED for node in model.graph.node) or any(
         tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer
@@ -118,7 +119,8 @@ def _in_usable_opset(model: onnx.ModelProto, path: Path, settings: Settings) -> 
         return onnx.version_converter.convert_version(model, OPSET)
     except Exception as error:  # the converter raises whatever its C++ does
         raise EngineError(
-            f"{path} cannot be taken from opset {opset} to {OPSET}: export it with opset_version={OPSET} ({one_line(error)})"
+            f"{path} cannot be taken from opset {opset} to {OPSET}: "
+            f"export it with opset_version={OPSET} ({one_line(error)})"
         ) from error
 
 

@@ -3,7 +3,7 @@
 ONNX Runtime's own quantiser calibrates again for each choice of layers, and takes no equalised levels.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,9 @@ class Int8:
         graph = Graph(model)
         layers = {layer.name: layer for layer in _hidden_layers(graph)}
         self.layers = list(layers)
-        equalise(graph, measure_levels(model, {layer.input[0] for layer in layers.values()}, crops))
+        equalise(
+            graph, measure_levels(model, {layer.input[0] for layer in layers.values()}, _both_ways(crops))
+        )
         self._model = graph.finish()
 
         self._layout = _CpuLayout if target == "cpu" else _TensorRTLayout
@@ -51,7 +53,7 @@ class Int8:
             for name, layer in layers.items()
             if layer.op_type == "Conv"
         }
-        for values in tap(self._model, self._layout(graph, layers).activations(), crops):
+        for values in tap(self._model, self._layout(graph, layers).activations(), _both_ways(crops)):
             widen(self._levels, values)
             for name, seen in patches.items():
                 seen.add(values[layers[name].input[0]])
@@ -60,7 +62,7 @@ class Int8:
     def convert(self, layers: Collection[str]) -> onnx.ModelProto:
         return self._layout(Graph(self._model), layers).apply(self._levels, self._rounded)
 
-    trial = convert  # integers round alike on every machine
+    trial = convert  # the Q/DQ nodes state their own rounding
 
     def _round(self, graph: Graph, layer: NodeProto, patches: Patches | None) -> Rounded:
         weights = graph.constants[layer.input[1]]
@@ -76,6 +78,13 @@ class Int8:
             steps, scales, shift = patches.rounded(scales)
             return Rounded(steps, scales, axis, graph.bias(layer) - shift)
         return Rounded(np.rint(weights / np.expand_dims(scales, others)), scales, axis, bias)
+
+
+def _both_ways(crops: Tensor) -> Iterator[Tensor]:
+    """A mirrored face is as likely a face, and covers the side that the images may lack."""
+    for crop in crops:
+        yield crop
+        yield np.ascontiguousarray(crop[..., ::-1])
 
 
 def _unsigned_grid(levels: Levels) -> tuple[np.float32, np.uint8]:

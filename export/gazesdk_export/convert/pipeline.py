@@ -175,8 +175,8 @@ class _Job:
         reduced = choose_layers(reducer, work_of(self._model, crops[0]), measure, AIM * budget, self._say)
         if not reduced:
             raise EngineError(
-                f"no layer can be {precision.upper()} within the budget of {budget:g}°: raise --budget, or use a "
-                "higher --precision"
+                f"no layer can be {precision.upper()} within the budget of {budget:g}°: raise --budget, or "
+                "use a higher --precision"
             )
         kept = [layer for layer in reducer.layers if layer not in reduced]
         self._say(
@@ -218,8 +218,9 @@ class _Job:
             self._say("All figures are from this CPU: gazesdk build checks the plan on the GPU.")
         if not rows[-1].mean_error <= settings.budget:
             raise EngineError(
-                f"the engine is {rows[-1].mean_error:.3g}° from the original on average, past the budget of "
-                f"{settings.budget:g}°, so nothing was written: use more --faces, a higher --precision or --budget"
+                f"the engine is {rows[-1].mean_error:.3g}° from the original on average, past the budget "
+                f"of {settings.budget:g}°, so nothing was written: use more --faces, or a higher --precision "
+                "or --budget"
             )
         return rows
 

@@ -76,6 +76,7 @@ class Patches:
         steps = _round_in_turn(exact, covariance)
         weighted = covariance @ steps
         fit = ((weighted * exact).sum(axis=(1, 2)) + 1e-30) / ((weighted * steps).sum(axis=(1, 2)) + 1e-30)
+        # The scale need not be a round number, so it takes up whatever error lies along the filter.
         fit = fit.clip(0.9, 1.1)[:, None, None]
         scales = scales.reshape(fit.shape)
         errors = (steps * fit - exact) * scales
@@ -96,7 +97,7 @@ class Patches:
 
 
 def _round_in_turn(exact: Tensor, covariance: Vector) -> Tensor:
-    # Factorised from the last weight to the first, so that row j says what the earlier errors ask of weight j.
+    # Factorised from the last weight to the first, so that row j says what earlier errors ask of weight j.
     upper = np.linalg.cholesky(covariance[..., ::-1, ::-1])[..., ::-1, ::-1]
     pull = (
         (upper / np.diagonal(upper, axis1=2, axis2=3)[..., None, :])

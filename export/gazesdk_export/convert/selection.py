@@ -80,10 +80,11 @@ def choose_layers(
         steps = [step for step in _extensions(reducer.layers, best) if step not in refused]
         if not steps:
             break
-        step = min(
+        before = _saving(work, best)
+        step = max(
             steps,
             key=lambda added: (
-                sum(harm[name] ** 2 for name in added) / sum(work[name].products for name in added)
+                (_saving(work, best + added) - before) / (sum(harm[name] ** 2 for name in added) + 1e-12)
             ),
         )
         grown = tuple(layer for layer in reducer.layers if layer in best or layer in step)
@@ -94,8 +95,15 @@ def choose_layers(
     return list(best)
 
 
+def _saving(work: dict[str, Work], plan: tuple[str, ...]) -> int:
+    switches = (after for before, after in itertools.pairwise(work) if (before in plan) != (after in plan))
+    return sum(work[layer].products for layer in plan) - SWITCH_COST * sum(
+        work[layer].inputs for layer in switches
+    )
+
+
 def _extensions(layers: list[str], plan: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """One or two float layers next to a reduced one. Two reach past a depthwise layer, which saves nothing."""
+    """One or two float layers beside a reduced one. Two reach past a depthwise layer, which saves little."""
     for start, length in itertools.product(range(len(layers)), (1, 2)):
         step = tuple(layers[start : start + length])
         around = layers[max(start - 1, 0) : start + length + 1]

@@ -1,15 +1,17 @@
-"""MobileNetV2 (Sandler et al. 2018), under the parameter names that torchvision uses."""
+"""MobileNetV2 (Sandler et al. 2018) as MobileGaze builds it, under the same parameter names."""
 
 from torch import Tensor, nn
 
 # Output channels, blocks, and the first block's stride.
 STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
 EXPANSION = 6
+# Before each activation, where torchvision has 1e-5. No checkpoint records it, and it changes the angles.
+EPSILON = 1e-3
 
 
 def _unit(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU6(inplace=True))
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, eps=EPSILON), nn.ReLU6(inplace=True))
 
 
 class _Block(nn.Module):
@@ -20,7 +22,8 @@ class _Block(nn.Module):
         self.conv = nn.Sequential(
             *([_unit(inputs, wide, 1)] if expands else []),
             _unit(wide, wide, 3, stride, groups=wide),
-            *_unit(wide, outputs, 1)[:2].children(),
+            nn.Conv2d(wide, outputs, 1, bias=False),
+            nn.BatchNorm2d(outputs),
         )
 
     def forward(self, maps: Tensor) -> Tensor:

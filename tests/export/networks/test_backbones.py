@@ -35,3 +35,8 @@ def test_resnet_takes_another_3x3_block():
     kernels = [layer.kernel_size for layer in network.modules() if isinstance(layer, nn.Conv2d)]
     assert (kernels.count((5, 5)), kernels.count((3, 3))) == (16, 0)
     assert network(torch.zeros(2, 3, 64, 64)).shape == (2, 512, 2, 2)
+
+
+def test_mobilenet_has_mobilegazes_epsilons():
+    epsilons = [layer.eps for layer in MobileNetV2().modules() if isinstance(layer, nn.BatchNorm2d)]
+    assert (epsilons.count(1e-3), epsilons.count(1e-5)) == (35, 17)
