@@ -10,6 +10,7 @@
 #include "crop.h"
 #include "detections.h"
 #include "keypoints.h"
+#include "likeness.h"
 #include "pose.h"
 #include "smoothing.h"
 #include "view.h"
@@ -105,6 +106,14 @@ void bind_pixels(py::module_& module) {
             crop(held.frame, transform, format, out);
           },
           "frame"_a, "to_frame"_a, "tensor"_a.noconvert());
+
+  module.def(
+      "likeness",
+      [](const Array<float>& first, const Array<float>& second, double flat) {
+        require_shape(second, Shape(first.shape(), first.shape() + first.ndim()), "second");
+        return likeness(first.data(), second.data(), first.size(), flat);
+      },
+      "first"_a, "second"_a, "flat"_a);
 }
 
 void bind_decoding(py::module_& module) {
@@ -157,6 +166,12 @@ void bind_decoding(py::module_& module) {
 }
 
 void bind_keypoints(py::module_& module) {
+  module.def(
+      "place_keypoints",
+      [](const Array<float>& keypoints, const Array<double>& to_frame) {
+        return to_array(place_keypoints(keypoints_of(keypoints), transform_of(to_frame)));
+      },
+      "keypoints"_a, "to_frame"_a);
   module.def(
       "mesh_to_keypoints",
       [](const Array<float>& mesh, const Array<double>& to_frame) {

@@ -35,16 +35,27 @@ double distance(const Keypoints& points, int a, int b) {
 
 }  // namespace
 
-Keypoints mesh_to_keypoints(const float* mesh, const Mat3& to_frame) {
+Keypoints place_keypoints(Keypoints keypoints, const Mat3& to_frame) {
   const double depth_scale = std::sqrt(std::abs(determinant(to_frame)));
-  Keypoints keypoints;
-  for (int k = 0; k < kKeypoints; ++k) {
-    const float *a = mesh + 3 * kVertexPairs[k][0], *b = mesh + 3 * kVertexPairs[k][1];
-    const auto [x, y] = project(to_frame, (a[0] + b[0]) / 2, (a[1] + b[1]) / 2);
-    keypoints[k] = {static_cast<float>(x), static_cast<float>(y),
-                    static_cast<float>(depth_scale * (a[2] + b[2]) / 2)};
+  for (auto& [x, y, z] : keypoints) {
+    const Vec2 placed = project(to_frame, x, y);
+    x = placed[0];
+    y = placed[1];
+    z *= depth_scale;
   }
   return keypoints;
+}
+
+Keypoints mesh_to_keypoints(const float* mesh, const Mat3& to_frame) {
+  Keypoints keypoints;
+  float mean_depth = 0;
+  for (int k = 0; k < kKeypoints; ++k) {
+    const float *a = mesh + 3 * kVertexPairs[k][0], *b = mesh + 3 * kVertexPairs[k][1];
+    keypoints[k] = {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2};
+    mean_depth += keypoints[k][2] / kKeypoints;
+  }
+  for (auto& point : keypoints) point[2] -= mean_depth;
+  return place_keypoints(keypoints, to_frame);
 }
 
 std::array<float, 4> bounding_box(const Keypoints& keypoints) {

@@ -8,8 +8,11 @@ namespace gazesdk {
 constexpr int kMeshVertices = 468;
 constexpr int kKeypoints = 70;
 
-// x and y in frame pixels; z in the same unit, growing away from the camera.
+// x and y in frame pixels; z in the same unit, from their mean, growing away from the camera.
 using Keypoints = std::array<std::array<float, 3>, kKeypoints>;
+
+// From the pixels of the crop that `to_frame` describes to the frame's.
+Keypoints place_keypoints(Keypoints keypoints, const Mat3& to_frame);
 
 // `mesh` is in the pixels of the crop that `to_frame` describes. The mesh has no pupils, so the last two
 // keypoints are the middles of the eyes, each halfway between its corners.

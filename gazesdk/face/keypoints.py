@@ -21,12 +21,20 @@ MAX_DRIFT = 0.07
 MAX_REFITS = 2
 
 
+class Check(msgspec.Struct, frozen=True):
+    """When the mesh last bore out the small keypoint network, and what it added to that network's answer."""
+
+    time: float
+    offset: Tensor
+
+
 class Fit(msgspec.Struct, frozen=True):
     keypoints: Tensor  # 70x3 pixels; the last two are the middles of the eyes
     box: Box
     pose: _core.Pose
     presence: float  # the mesh's own belief, 0 to 1, that it saw a face
     crop: Transform  # where to look for this face next
+    check: Check | None = None
 
 
 class MeshFitter:
@@ -62,14 +70,18 @@ class MeshFitter:
                     fits[index] = second
         return fits
 
-    def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Fit | None:
-        keypoints = _core.mesh_to_keypoints(outputs["vertices"], crop)
+    def measure(
+        self, keypoints: Tensor, presence: float, lens: _core.Lens, check: Check | None = None
+    ) -> Fit | None:
         pose = _core.head_pose(keypoints, self._axes, lens)
         if pose is None:
             return None
-        presence = 0.5 + 0.5 * math.tanh(outputs["presence"].item() / 2)  # a sigmoid that cannot overflow
         next_crop = _core.face_crop(keypoints, self.size, self._span, FOREHEAD)
-        return Fit(keypoints, _core.bounding_box(keypoints), pose, presence, next_crop)
+        return Fit(keypoints, _core.bounding_box(keypoints), pose, presence, next_crop, check)
+
+    def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Fit | None:
+        presence = 0.5 + 0.5 * math.tanh(outputs["presence"].item() / 2)  # a sigmoid that cannot overflow
+        return self.measure(_core.mesh_to_keypoints(outputs["vertices"], crop), presence, lens)
 
     def _drift(self, before: Transform, after: Transform) -> float:
         moved: float = np.abs((after - before) @ self._corners).max()

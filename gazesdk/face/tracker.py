@@ -16,6 +16,7 @@ from gazesdk.errors import InputError
 from gazesdk.face.describe import describe
 from gazesdk.face.detection import Detector
 from gazesdk.face.eyes import EyeReader
+from gazesdk.face.following import Follower
 from gazesdk.face.keypoints import MeshFitter
 from gazesdk.face.search import Search
 from gazesdk.face.tracks import Tracks
@@ -149,4 +150,5 @@ def open_tracks(
     )
     fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
     eyes = eyes or EyeReader(loader.bundled("eyes", "gaze"), None)
-    return Tracks(Search(near, far), fitter, eyes.sees_both, max_faces, min_confidence)
+    follower = Follower(loader.bundled("keypoints", "keypoints"), fitter)
+    return Tracks(Search(near, far), fitter, follower, eyes.sees_both, max_faces, min_confidence)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gazesdk import _core
-from gazesdk.arrays import Box, Tensor
+from gazesdk.arrays import Box, Tensor, Transform
 from gazesdk.face.detection import Detection, Window
+from gazesdk.face.following import Follower
 from gazesdk.face.keypoints import Fit, MeshFitter
-from gazesdk.face.likeness import likeness, thumbnail
 from gazesdk.face.search import MAX_PASSES, Search, area, same_face
 from gazesdk.face.steadying import Steadier
 
@@ -25,6 +25,11 @@ MERGED_OVERLAP = 0.5  # two tracks this close are on one face
 # Likeness to the frame before. Below the first, someone may have come in. Below the second it may be a cut,
 # and a track goes on only if its own face is still alike.
 SAME_SCENE, RELATED_SCENE, SAME_FACE = 0.9, 0.7, 0.75
+THUMBNAIL_SIDE = 12
+FLAT = 0.5  # a thumbnail whose levels deviate less than this has no pattern
+
+_THUMBNAILS = _core.Cropper(THUMBNAIL_SIDE, THUMBNAIL_SIDE, "gray")
+_UNTURNED = np.eye(3)
 
 
 @dataclass(eq=False)
@@ -48,11 +53,12 @@ class Tracks:
         self,
         search: Search,
         fitter: MeshFitter,
+        follower: Follower,
         sees_eyes: Callable[[_core.Frame, Fit], bool],
         max_faces: int,
         min_confidence: float,
     ) -> None:
-        self._search, self._fitter, self._sees_eyes = search, fitter, sees_eyes
+        self._search, self._fitter, self._follower, self._sees_eyes = search, fitter, follower, sees_eyes
         self._max_faces, self._min_confidence = max_faces, min_confidence
         self._ids = itertools.count()
         self.clear()
@@ -71,7 +77,8 @@ class Tracks:
     def follow(self, frame: _core.Frame, lens: _core.Lens, now: float, is_video: bool) -> None:
         followed = self.visible
         scene_changed = self._begin(frame, now) < SAME_SCENE
-        self._keep_following(frame, lens, [t for t in followed if t.fit.presence >= self._min_confidence])
+        present = [track for track in followed if track.fit.presence >= self._min_confidence]
+        self._keep_following(frame, lens, present, scene_changed)
         if self._lost:
             looks = (self._search.close_look(frame, t.box, t.fit.pose.eye_slope) for t in self._lost)
             self._admit(frame, lens, itertools.chain.from_iterable(looks))
@@ -101,8 +108,8 @@ class Tracks:
 
     def _begin(self, frame: _core.Frame, now: float) -> float:
         """Counts every track as lost until it is seen again. Returns the likeness to the frame before."""
-        scene = thumbnail(frame, np.eye(3), frame.width, frame.height)
-        alike = 0.0 if self._scene is None else likeness(scene, self._scene)
+        scene = _thumbnail(frame, _UNTURNED, frame.width, frame.height)
+        alike = 0.0 if self._scene is None else _core.likeness(scene, self._scene, FLAT)
         remembered = [track for track in self._lost if now - track.seen <= MEMORY_SECONDS]
         for track in remembered:
             track.proven = False
@@ -113,8 +120,10 @@ class Tracks:
                 track.doubted = True
         return alike
 
-    def _keep_following(self, frame: _core.Frame, lens: _core.Lens, tracks: list[Track]) -> None:
-        fits = self._fitter.fit(frame, lens, [track.fit.crop for track in tracks])
+    def _keep_following(
+        self, frame: _core.Frame, lens: _core.Lens, tracks: list[Track], check_all: bool
+    ) -> None:
+        fits = self._follower.follow(frame, lens, [track.fit for track in tracks], self._now, check_all)
         present = [
             (track, fit)
             for track, fit in zip(tracks, fits, strict=True)
@@ -127,21 +136,22 @@ class Tracks:
                 self._see(frame, track, fit, fit.box, fit.presence, proven=True)
         self.visible.sort(key=_seniority)
 
-    def _admit(self, frame: _core.Frame, lens: _core.Lens, found: Iterable[Detection]) -> int:
-        fresh, taken = [], [track.box for track in self.visible]
-        for face in sorted(found, key=lambda face: -face.score):
-            if not any(same_face(face.box, box) for box in taken):
-                fresh.append(face)
-                taken.append(face.box)
-        return self._give_places(frame, lens, fresh)
-
-    def _give_places(self, frame: _core.Frame, lens: _core.Lens, found: list[Detection]) -> int:
+    def _admit(self, frame: _core.Frame, lens: _core.Lens, detections: Iterable[Detection]) -> int:
         """Gives found faces to lost tracks, then to new ones, largest first. Returns how many had no room."""
+        taken = [track.box for track in self.visible]
+
+        def is_new(face: Detection) -> bool:
+            return not any(same_face(face.box, box) for box in taken)
+
+        found = list(filter(is_new, detections))
         owners, left_out = self._owners([face.box for face in found]), 0
         for index in sorted(range(len(found)), key=lambda i: (i not in owners, -area(found[i].box))):
             face, owner = found[index], owners.get(index)
+            if not is_new(face):
+                continue
             if not owner and not self._has_room():
                 left_out += 1
+                taken.append(face.box)
                 continue
             [fit] = self._fitter.fit(frame, lens, [self._fitter.crop_around(face.box, face.eye_slope)])
             if fit is None or self._is_taken(fit.box):
@@ -153,6 +163,7 @@ class Tracks:
             if proven or owner or face.score >= (1 + self._min_confidence) / 2:
                 box = fit.box if present else face.box
                 self._see(frame, owner, fit, box, max(face.score, fit.presence), proven)
+                taken.append(box)
         # A face that comes back takes its place again from whoever came meanwhile.
         self.visible.sort(key=lambda track: (not track.proven, _seniority(track)))
         left_out += len(self.visible[self._max_faces :])
@@ -177,10 +188,10 @@ class Tracks:
     def _see(
         self, frame: _core.Frame, track: Track | None, fit: Fit, box: Box, score: float, proven: bool
     ) -> None:
-        picture = thumbnail(frame, fit.crop, self._fitter.size, self._fitter.size)
+        picture = _thumbnail(frame, fit.crop, self._fitter.size, self._fitter.size)
         if track:
             self._lost.remove(track)
-        if track is None or (track.doubted and likeness(picture, track.picture) < SAME_FACE):
+        if track is None or (track.doubted and _core.likeness(picture, track.picture, FLAT) < SAME_FACE):
             track = Track(next(self._ids), self._now, self._now, fit, box, score, picture, proven)
         else:
             track.seen, track.fit, track.box, track.score = self._now, fit, box, score
@@ -199,3 +210,10 @@ def _separation(first: Box, second: Box) -> float:
     """How far apart two boxes are in place and in size, in sizes of the smaller."""
     one, other = Window.around(first), Window.around(second)
     return math.dist(one[:3], other[:3]) / max(min(one.side, other.side), 1)
+
+
+def _thumbnail(frame: _core.Frame, crop: Transform, width: int, height: int) -> Tensor:
+    """What `crop` shows in its `width` by `height` pixels."""
+    picture = np.empty((1, THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.float32)
+    _THUMBNAILS.crop(frame, crop * (width / THUMBNAIL_SIDE, height / THUMBNAIL_SIDE, 1), picture)
+    return picture

@@ -149,3 +149,9 @@ def test_python_runs_while_it_crops():
     while worker.is_alive():
         seen_half_done |= bool(tensor[0, 0, 0] and not tensor[0, -1, -1])
     assert seen_half_done
+
+
+def test_likeness_is_the_correlation():
+    first, second = NOISE[..., 0], NOISE[..., 0] / 3 + NOISE[..., 1] / 5
+    assert _core.likeness(first, second, 0) == pytest.approx(np.corrcoef(first.ravel(), second.ravel())[0, 1])
+    assert _core.likeness(np.zeros(9), np.full(9, 200), 0.5) == 1

@@ -33,7 +33,10 @@ def test_keypoints_come_from_the_named_vertices():
     mesh = np.random.default_rng(0).uniform(0, 192, (468, 3))
     to_frame = _core.turned_crop(300, 200, 2, 30, 192, 192)
     placed = np.column_stack([mesh[:, :2] @ to_frame[:2, :2].T + to_frame[:2, 2], 2 * mesh[:, 2]])
+    np.testing.assert_allclose(_core.place_keypoints(mesh[:70], to_frame), placed[:70], atol=1e-3)
     keypoints = _core.mesh_to_keypoints(mesh, to_frame)
+    assert keypoints[:, 2].mean() == pytest.approx(0, abs=1e-3)
+    placed[:, 2] += keypoints[8, 2] - placed[152, 2]
     # Chin, eye corners, mouth corners and inner lips, by MediaPipe's own numbering.
     vertices = {8: 152, 36: 33, 39: 133, 42: 362, 45: 263, 48: 61, 54: 291, 62: 13, 66: 14}
     np.testing.assert_allclose(keypoints[list(vertices)], placed[list(vertices.values())], atol=1e-3)

@@ -26,7 +26,7 @@ def augmented(bands: Bands, harshness: Tensor, rng: np.random.Generator) -> tupl
         slip = rng.standard_normal(4) * (2 if rng.random() < 0.1 else 1)
         x, y = width / 2 + SHIFT * slip[0], height / 2 + SHIFT * slip[1]
         to_band = _core.turned_crop(x, y, np.exp(ZOOM * slip[2]), TURN * slip[3], WIDTH, HEIGHT)
-        image = _filmed(image, harshness[row], rng)
+        image = filmed(image, harshness[row], rng)
         to_image = np.diag([image.shape[1] / width, image.shape[0] / height, 1]) @ to_band
         _CROPPER.crop(_core.Frame(image), to_image, crops[row])
         to_crop = np.linalg.inv(to_band)
@@ -36,7 +36,7 @@ def augmented(bands: Bands, harshness: Tensor, rng: np.random.Generator) -> tupl
     return crops, bands._replace(gaze=gaze, head=head, pupils=pupils)
 
 
-def _filmed(image: Pixels, harshness: float, rng: np.random.Generator) -> Pixels:
+def filmed(image: Pixels, harshness: float, rng: np.random.Generator) -> Pixels:
     """In a camera's order: lens, sensor size, exposure, noise, compression."""
     picture: cv2.typing.MatLike = image
     if rng.random() < 0.6 * harshness:

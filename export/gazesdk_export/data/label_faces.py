@@ -9,6 +9,7 @@ import numpy as np
 from gazesdk import _core
 from gazesdk.arrays import Pixels, Transform, Vector
 from gazesdk.files import atomic_path
+from gazesdk_export.data.face_crops import stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.teachers import IntelTeacher, IrisTeacher
 
@@ -42,6 +43,8 @@ def label_faces(folder: Path, intel: IntelTeacher, iris: IrisTeacher, out: Path,
         }
         columns["files"].append(path.name)
         columns["image"].append(_band(frame, to_frame))
+        face_image, measured["face_keypoints"] = stored_face(frame, fit.keypoints)
+        columns["face_image"].append(face_image)
         if len(columns["files"]) % FACES_PER_CLUTTER == 0:
             columns["clutter"].append(clutter_band(frame, keypoints[68:], rng))
         for name, value in measured.items():

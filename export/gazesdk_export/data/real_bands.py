@@ -22,14 +22,15 @@ SHADED = 0.62
 SHUT_SHARE, DROOPING_SHARE, LENS_SHARE = 0.45, 0.15, 0.15
 DROOP_TOLERANCE = 0.12
 # Bounds on a first round's beliefs, read off contact sheets of FairFace. It is too ready to see eyes.
-SURELY_HIDDEN, SURELY_VISIBLE = 0.7, 0.98
+SURELY_HIDDEN, SURELY_VISIBLE = 0.9, 0.99
 SURELY_OPEN, SURELY_SHUT = 0.3, 0.8
 HIDDEN_REPEATS = 3
 
 
 class Opinion(NamedTuple):
-    """A first round's belief, 0 to 1, for each face."""
+    """A first round's gaze for each face, and its beliefs from 0 to 1."""
 
+    gaze: Tensor
     visible: Tensor
     shut: Tensor
 
@@ -49,11 +50,15 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
         shut = (shut & doubted) | ((opinion.shut > SURELY_SHUT) & (widest < NARROW_GAP))
     shut &= facing & clear
     trusted = clear & ~doubted & (doubt < MAX_TEACHER_DOUBT) & (gaps.mean(axis=1) > NARROW_GAP)
+    gaze = unbiased_gaze(gaze, head, trusted)
+    if opinion:  # the two err in different ways, so their mean is better than either
+        trusted &= np.linalg.norm(gaze - opinion.gaze, axis=1) < MAX_TEACHER_DOUBT
+        gaze = (gaze + opinion.gaze) / 2
     ones = np.ones_like(gaps)
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     labelled = Bands(
         image=image,
-        gaze=unbiased_gaze(gaze, head, trusted),
+        gaze=gaze,
         gaze_weight=(TEACHER_WEIGHT * trusted).astype(np.float32),
         head=head,
         pupils=pupils,

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from gazesdk.engines.record import RECORD_VERSION, BinnedAxis, Bins, EyeBand, Input, Record, Weights
+from gazesdk_export.networks.layers import convolution, dense, standardised
 
 WIDTH, HEIGHT, EYE_DISTANCE = 128, 40, 72  # pixels
 BINS, BIN_WIDTH = 60, 3.0
 FIRST_BIN = -BIN_WIDTH * (BINS - 1) / 2
 FEATURES = 128
-NOISE_FLOOR = 2.0  # levels; keeps a flat crop from being stretched into a pattern
 PUPIL_REACH, HEAD_REACH, USUAL_SIGMA = 10.0, 30.0, 5.0  # bring the last layers' outputs near unit size
 SHUT_SHARPNESS = 2.0
 
@@ -40,11 +40,6 @@ class EyeOutputs(NamedTuple):
     head: Tensor  # [N, 2] yaw and pitch; only there to teach the features about pose
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
 class EyeNet(nn.Module):
     """One trunk reads both halves of the band, the right one mirrored.
 
@@ -54,16 +49,14 @@ class EyeNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            _convolution(1, 16, stride=2, kernel=5),
-            _convolution(16, 32, stride=2),
-            _convolution(32, 32),
-            _convolution(32, 64, stride=2),
-            _convolution(64, 64),
-            _convolution(64, 64, stride=2),
+            convolution(1, 16, stride=2, kernel=5),
+            convolution(16, 32, stride=2),
+            convolution(32, 32),
+            convolution(32, 64, stride=2),
+            convolution(64, 64),
+            convolution(64, 64, stride=2),
             nn.Flatten(),
-            nn.Linear(64 * 3 * 4, FEATURES, bias=False),
-            nn.BatchNorm1d(FEATURES),
-            nn.ReLU(inplace=True),
+            *dense(64 * 3 * 4, FEATURES),
         )
         self.pair = nn.Sequential(nn.Linear(2 * FEATURES, FEATURES), nn.ReLU(inplace=True))
         self.eye_head = nn.Linear(2 * FEATURES, 5)
@@ -71,10 +64,7 @@ class EyeNet(nn.Module):
 
     def forward(self, band: Tensor) -> EyeOutputs:
         halves = torch.cat([band[..., : WIDTH // 2], band[..., WIDTH // 2 :].flip(3)], dim=1)
-        halves = halves.reshape(-1, 1, HEIGHT, WIDTH // 2)
-        halves = halves - halves.mean((2, 3), keepdim=True)
-        halves = halves / ((halves * halves).mean((2, 3), keepdim=True) + NOISE_FLOOR**2).sqrt()
-        own = self.trunk(halves.contiguous(memory_format=torch.channels_last)).reshape(-1, 2, FEATURES)
+        own = self.trunk(standardised(halves.reshape(-1, 1, HEIGHT, WIDTH // 2))).reshape(-1, 2, FEATURES)
         both = self.pair(torch.cat([own, own.flip(1)], dim=2))
         # bfloat16 would round the angles to a third of a degree.
         with torch.autocast(band.device.type, enabled=False):

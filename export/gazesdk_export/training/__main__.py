@@ -5,20 +5,24 @@ from pathlib import Path
 from typing import Annotated
 
 import cv2
+import numpy as np
 import onnx
 import torch
 import typer
 
+from gazesdk.engines.record import Record
 from gazesdk.errors import GazeError
 from gazesdk.files import atomic_path
 from gazesdk_export.convert.to_onnx import to_onnx
 from gazesdk_export.data.bands import read_renders
+from gazesdk_export.data.face_crops import FaceCrops
 from gazesdk_export.data.label_faces import label_faces
 from gazesdk_export.data.real_bands import read_clutter, read_faces
 from gazesdk_export.data.teachers import IntelTeacher, IrisTeacher
-from gazesdk_export.networks import eye_net
+from gazesdk_export.networks import eye_net, keypoint_net
 from gazesdk_export.training.eye_losses import batch_losses
 from gazesdk_export.training.head_axes import fit_head_axes
+from gazesdk_export.training.keypoint_losses import keypoint_losses
 from gazesdk_export.training.loop import Schedule, train
 from gazesdk_export.training.second_opinion import second_opinion
 
@@ -26,6 +30,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_
 
 Portraits = Annotated[Path, typer.Argument(help="A folder of FairFace's JPEG files.", exists=True)]
 Intel = Annotated[Path, typer.Option(help="The folder of Intel's .xml and .bin files.", exists=True)]
+Faces = Annotated[Path, typer.Option(help="The file that `label` wrote.", exists=True)]
 Out = Annotated[Path, typer.Option(help="The file to write.")]
 Limit = Annotated[int | None, typer.Option(help="Use only this many images.")]
 Checkpoint = Annotated[Path, typer.Option(help="Written as training goes; a rerun resumes from it.")]
@@ -52,7 +57,7 @@ def label(
 @app.command()
 def eyes(
     renders: Annotated[Path, typer.Option(help="The renderer's folder of shards.", exists=True)],
-    faces: Annotated[Path, typer.Option(help="The file that `label` wrote.", exists=True)],
+    faces: Faces,
     checkpoint: Checkpoint,
     out: Out,
     start_from: Annotated[
@@ -75,8 +80,24 @@ def eyes(
         batch_losses, model, (read_renders(renders), read_faces(faces, opinion), read_clutter(faces))
     )
     train(model, losses, Schedule(steps, seed=seed), checkpoint)
+    _write_engine(eye_net.EyeEngine(model), eye_net.RECORD, out)
+
+
+@app.command()
+def keypoints(faces: Faces, checkpoint: Checkpoint, out: Out, steps: int = 12_000, seed: int = 0) -> None:
+    """Train the keypoint network and write it as an engine."""
+    torch.manual_seed(seed)
+    crops = FaceCrops.read(faces)
+    model = keypoint_net.KeypointNet(
+        torch.from_numpy(crops.batch(1000, np.random.default_rng(seed))[1]).mean(0)
+    )
+    train(model, partial(keypoint_losses, model, crops), Schedule(steps, seed=seed), checkpoint)
+    _write_engine(model, keypoint_net.RECORD, out)
+
+
+def _write_engine(module: torch.nn.Module, record: Record, out: Path) -> None:
     with atomic_path(out) as partial_file:
-        onnx.save(to_onnx(eye_net.EyeEngine(model), eye_net.RECORD), partial_file)
+        onnx.save(to_onnx(module, record), partial_file)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,11 @@ from gazesdk_export.networks.eye_net import BIN_WIDTH, BINS, FIRST_BIN, EyeNet, 
 
 # Of renders, real faces and clutter. Photos come with blur and compression of their own.
 BATCH_COUNTS = (70, 55, 3)
-HARSHNESS = (0.75, 0.4, 0.4)
+HARSHNESS = (0.7, 0.5, 0.4)
 SOFT_BIN_DEGREES = 3.0
 SIGMA_SHARE = 0.68
-SHUT_OPENNESS, OPEN_OPENNESS = 0.15, 0.35
+# Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
+SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
 SHUT_WEIGHT = 4.0  # one eye in five is shut, and the two kinds should count alike
 _CENTRES = FIRST_BIN + BIN_WIDTH * torch.arange(BINS)
 
@@ -32,12 +33,16 @@ def batch_losses(
     return eye_losses(outputs, targets)
 
 
+def expected_gaze(outputs: EyeOutputs) -> Tensor:
+    return torch.stack([outputs.yaw, outputs.pitch], dim=1).softmax(2) @ _CENTRES
+
+
 def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     _, gaze, gaze_weight, head, pupils, least, most, visible, visible_weight = map(torch.from_numpy, targets)
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
     soft_bins = (-0.5 * ((_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
     bins = -(soft_bins * logits.log_softmax(2)).sum((1, 2))
-    error = (logits.softmax(2) @ _CENTRES - gaze).norm(dim=1)
+    error = (expected_gaze(outputs) - gaze).norm(dim=1)
     # The pinball loss is least where SIGMA_SHARE of the errors lie below sigma.
     excess = (error.detach() + 0.1).log() - outputs.sigma.log()
     pinball = torch.maximum(SIGMA_SHARE * excess, (SIGMA_SHARE - 1) * excess)

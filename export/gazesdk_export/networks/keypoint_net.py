@@ -1,0 +1,47 @@
+"""The small network that follows a face between Face Mesh's checks."""
+
+import torch
+from torch import Tensor, nn
+
+from gazesdk.engines.record import RECORD_VERSION, Input, LevelFace, Points, Record, Weights
+from gazesdk_export.networks.layers import convolution, dense, standardised
+
+SIZE, SPAN = 80, 1.3
+KEYPOINTS = 70
+FEATURES = 160
+REACH = 4.0  # pixels; brings the last layer's outputs near unit size
+
+RECORD = Record(
+    version=RECORD_VERSION,
+    role="keypoints",
+    input=Input(LevelFace(SPAN), SIZE, SIZE, "gray", (0, 0, 0), (1, 1, 1)),
+    output=Points(),
+    weights=Weights("gazesdk, from FairFace (CC BY 4.0) with Google's Face Mesh as teacher", "Apache-2.0"),
+)
+
+
+class KeypointNet(nn.Module):
+    """Gives 70x3 keypoints in the crop's pixels, and the logit of their being right."""
+
+    mean_face: Tensor
+
+    def __init__(self, mean_face: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean_face", mean_face)
+        self.trunk = nn.Sequential(
+            convolution(1, 16, stride=2, kernel=5),
+            convolution(16, 32, stride=2),
+            convolution(32, 48, stride=2),
+            convolution(48, 48),
+            convolution(48, 64, stride=2),
+            convolution(64, 64),
+            nn.Flatten(),
+            *dense(64 * 5 * 5, FEATURES),
+        )
+        self.head = nn.Linear(FEATURES, 3 * KEYPOINTS + 1)
+
+    def forward(self, face: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(standardised(face))
+        with torch.autocast(face.device.type, enabled=False):  # bfloat16 would round to a quarter of a pixel
+            outputs = self.head(features.float())
+        return self.mean_face + REACH * outputs[:, 1:].reshape(-1, KEYPOINTS, 3), outputs[:, :1]

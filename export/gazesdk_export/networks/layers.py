@@ -1,0 +1,22 @@
+"""What the bundled networks are built from."""
+
+import torch
+from torch import Tensor, nn
+
+NOISE_FLOOR = 2.0  # levels; keeps a flat crop from being stretched into a pattern
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def dense(inputs: int, outputs: int) -> list[nn.Module]:
+    return [nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True)]
+
+
+def standardised(images: Tensor) -> Tensor:
+    """Each grey image at zero mean and unit deviation, so that night and day look alike."""
+    images = images - images.mean((2, 3), keepdim=True)
+    images = images / ((images * images).mean((2, 3), keepdim=True) + NOISE_FLOOR**2).sqrt()
+    return images.contiguous(memory_format=torch.channels_last)
