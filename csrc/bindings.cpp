@@ -64,26 +64,59 @@ Color color_named(const std::string& name) {
 }
 
 struct HeldFrame {
-  py::array pixels;  // keeps the memory alive
+  py::object pixels;  // keeps the memory alive
   Frame frame;
 };
 
-HeldFrame hold_frame(const py::array_t<uint8_t>& pixels, const std::string& color) {
-  const py::ssize_t channels = pixels.ndim() == 3 ? pixels.shape(2) : 1;
-  if (pixels.ndim() < 2 || pixels.ndim() > 3 || channels == 2 || channels > 4 || pixels.size() == 0 ||
-      pixels.shape(0) > kMaxSide || pixels.shape(1) > kMaxSide) {
-    throw py::value_error("a frame must be HxW, HxWx1, HxWx3 or HxWx4, and not empty");
+Plane plane_of(const py::array& pixels) {
+  if (pixels.ndim() < 2 || pixels.size() == 0 || pixels.shape(0) > kMaxSide || pixels.shape(1) > kMaxSide) {
+    throw py::value_error("a frame must have rows and columns, from 1 to 65536 of each");
   }
+  return {static_cast<const uint8_t*>(pixels.data()), pixels.strides(0), pixels.strides(1)};
+}
+
+Frame gray_frame(const py::array& pixels) {
+  const Plane plane = plane_of(pixels);
+  return {static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)), Color::kGray, {plane}};
+}
+
+HeldFrame hold_frame(const py::array_t<uint8_t>& pixels, const std::string& color) {
+  Frame frame = gray_frame(pixels);
   const Color order = color_named(color);
-  return {
-      pixels,
-      {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)), pixels.strides(0),
-       pixels.strides(1), channels > 1 ? pixels.strides(2) : 0, channels > 1 ? order : Color::kGray}};
+  if (pixels.ndim() > 2 && pixels.shape(2) > 1) {
+    require_shape(pixels, {kAny, kAny, pixels.shape(2) == 4 ? 4 : 3}, "pixels");
+    frame.color = order;
+    frame.channel_stride = pixels.strides(2);
+  }
+  return {pixels, frame};
+}
+
+HeldFrame hold_deep_frame(const py::array_t<uint16_t>& pixels, int bits) {
+  if (bits < 9 || bits > 16) throw py::value_error("a deep frame has 9 to 16 bits");
+  Frame frame = gray_frame(pixels);
+  frame.white = (1 << bits) - 1;
+  return {pixels, frame};
+}
+
+HeldFrame hold_yuv_frame(const py::array_t<uint8_t>& y, const py::array_t<uint8_t>& u,
+                         const py::array_t<uint8_t>& v) {
+  Frame frame = gray_frame(y);
+  frame.color = Color::kYuv;
+  frame.planes = {plane_of(y), plane_of(u), plane_of(v)};
+  const int halved_columns = u.shape(1) < frame.width, halved_rows = u.shape(0) < frame.height;
+  frame.chroma_shift = {halved_columns, halved_rows};
+  const Shape chroma{(frame.height + halved_rows) >> halved_rows,
+                     (frame.width + halved_columns) >> halved_columns};
+  require_shape(u, chroma, "u");
+  require_shape(v, chroma, "v");
+  return {py::make_tuple(y, u, v), frame};
 }
 
 void bind_pixels(py::module_& module) {
   py::class_<HeldFrame>(module, "Frame")
       .def(py::init(&hold_frame), "pixels"_a.noconvert(), "color"_a = "bgr")
+      .def_static("deep", &hold_deep_frame, "pixels"_a.noconvert(), "bits"_a)
+      .def_static("yuv", &hold_yuv_frame, "y"_a.noconvert(), "u"_a.noconvert(), "v"_a.noconvert())
       .def_property_readonly("width", [](const HeldFrame& held) { return held.frame.width; })
       .def_property_readonly("height", [](const HeldFrame& held) { return held.frame.height; });
 

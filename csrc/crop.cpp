@@ -3,7 +3,8 @@
 #include "crop.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "readers.h"
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define GAZESDK_FOR_EACH_CPU __attribute__((target_clones("avx2", "default"), flatten))
@@ -19,29 +20,8 @@ constexpr int kRun = 32;
 constexpr double kOneSquareScale = 2;
 constexpr float kMaxGap = 1 << 12;
 constexpr Vec3 kLumaOfRgb{0.299, 0.587, 0.114};
-
-// Readers give a pixel as one word, with the first channel in its lowest byte.
-struct GrayReader {
-  static constexpr int kChannels = 1;
-  uint32_t operator()(const uint8_t* pixel) const { return *pixel; }
-};
-
-struct PackedReader {
-  static constexpr int kChannels = 3;
-  uint32_t operator()(const uint8_t* pixel) const {
-    uint16_t first_two;
-    std::memcpy(&first_two, pixel, sizeof first_two);
-    return first_two | pixel[2] << 16;
-  }
-};
-
-struct StridedReader {
-  static constexpr int kChannels = 3;
-  ptrdiff_t stride;
-  uint32_t operator()(const uint8_t* pixel) const {
-    return *pixel | pixel[stride] << 8 | pixel[2 * stride] << 16;
-  }
-};
+constexpr Mat3 kRgbOfYuv{{{1.16438, 0, 1.59603}, {1.16438, -0.39176, -0.81297}, {1.16438, 2.01723, 0}}};
+constexpr Vec3 kYuvBlack{16, 128, 128};
 
 // One sample for each output pixel of a run. Those past the row's end are worked out too, and dropped.
 struct Samples {
@@ -58,8 +38,6 @@ inline float clamped(float value, float low, float high) {
   const float raised = value > low ? value : low;
   return raised < high ? raised : high;
 }
-
-inline float level(uint32_t word, int channel) { return static_cast<int>(word >> 8 * channel & 0xff); }
 
 // `start` and `step` are homogeneous frame coordinates. Returns whether any sample needs the frame.
 inline bool place(const Frame& frame, const Vec3& start, const Vec3& step, bool repeat_edge,
@@ -80,7 +58,7 @@ inline bool place(const Frame& frame, const Vec3& start, const Vec3& step, bool 
 // Interpolates within a square of four pixels, `gap` apart. A gap of 1 is plain bilinear interpolation. A
 // wider one averages over more of the frame at the same cost, and still centres exactly on the sample.
 template <typename Reader>
-inline void add_squares(const Frame& frame, Reader read, const Samples& samples, int gap, Sums& sums) {
+inline void add_squares(const Frame& frame, const Samples& samples, int gap, Sums& sums) {
   const int gap_x = std::min(gap, frame.width - 1), gap_y = std::min(gap, frame.height - 1);
   const float per_column = 1.0f / std::max(gap_x, 1), per_row = 1.0f / std::max(gap_y, 1);
   const float reach = (gap - 1) / 2.0f;
@@ -94,20 +72,16 @@ inline void add_squares(const Frame& frame, Reader read, const Samples& samples,
     across[i] = (x - column[i]) * per_column;
     below[i] = (y - row[i]) * per_row;
   }
-  const ptrdiff_t right = gap_x * frame.pixel_stride, down = gap_y * frame.row_stride;
   uint32_t words[4][kRun];
   for (int i = 0; i < kRun; ++i) {
-    const uint8_t* corner = frame.at(column[i], row[i]);
-    words[0][i] = read(corner);
-    words[1][i] = read(corner + right);
-    words[2][i] = read(corner + down);
-    words[3][i] = read(corner + down + right);
+    const Corners square = Reader::read(frame, {column[i], row[i], gap_x, gap_y});
+    for (int corner = 0; corner < 4; ++corner) words[corner][i] = square[corner];
   }
   const auto mixed = [](float a, float b, float share) { return a + share * (b - a); };
   for (int i = 0; i < kRun; ++i) {
     for (int c = 0; c < Reader::kChannels; ++c) {
-      const float upper = mixed(level(words[0][i], c), level(words[1][i], c), across[i]);
-      const float lower = mixed(level(words[2][i], c), level(words[3][i], c), across[i]);
+      const float upper = mixed(Reader::level(words[0][i], c), Reader::level(words[1][i], c), across[i]);
+      const float lower = mixed(Reader::level(words[2][i], c), Reader::level(words[3][i], c), across[i]);
       sums.channel[c][i] += samples.inside[i] * mixed(upper, lower, below[i]);
     }
   }
@@ -119,20 +93,24 @@ double scale_of(const Mat3& to_frame, const TensorFormat& format) {
   return std::sqrt(std::abs(determinant(to_frame) / std::pow(dot(to_frame[2], middle), 3)));
 }
 
-// Rows give the tensor's channels as mixes of the frame's.
-Mat3 color_matrix(Color from, Color to) {
-  constexpr Mat3 kSwap{{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}}, kSpread{{{1, 0, 0}, {1, 0, 0}, {1, 0, 0}}};
-  const Mat3 to_rgb = from == Color::kGray ? kSpread : from == Color::kBgr ? kSwap : kIdentity;
+// Rows give the tensor's channels as mixes of the frame's, each less its level for black.
+Mat3 color_matrix(const Frame& frame, Color to) {
+  constexpr Mat3 kSwap{{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}};
+  const Vec3 gray{255.0 / frame.white, 0, 0};
+  const Mat3 to_rgb = frame.color == Color::kGray  ? Mat3{gray, gray, gray}
+                      : frame.color == Color::kYuv ? kRgbOfYuv
+                      : frame.color == Color::kBgr ? kSwap
+                                                   : kIdentity;
   return (to == Color::kGray ? Mat3{kLumaOfRgb} : to == Color::kBgr ? kSwap : kIdentity) * to_rgb;
 }
 
 template <typename Reader>
-inline void crop_with(Reader read, const Frame frame, const Mat3& to_frame, const TensorFormat& format,
-                      float* tensor) {
+inline void crop_with(const Frame frame, const Mat3& to_frame, const TensorFormat& format, float* tensor) {
   const double scale = scale_of(to_frame, format);
   const int squares = format.precise && scale > kOneSquareScale ? 2 : 1;  // per axis
   const int gap = clamped(std::round(scale / (2 * squares)), 1, kMaxGap);
-  const Mat3 mix = color_matrix(frame.color, format.color);
+  const Mat3 mix = color_matrix(frame, format.color);
+  const Vec3 black = frame.color == Color::kYuv ? mix * kYuvBlack : Vec3{};
   const Vec3 step = transposed(to_frame)[0];
   const float fill = format.fill.value_or(0);
 
@@ -146,13 +124,14 @@ inline void crop_with(Reader read, const Frame frame, const Mat3& to_frame, cons
           Samples samples;
           if (!place(frame, start, step, !format.fill, samples)) continue;
           for (int k = 0; k < kRun; ++k) sums.coverage[k] += samples.inside[k];
-          add_squares(frame, read, samples, gap, sums);
+          add_squares<Reader>(frame, samples, gap, sums);
         }
       }
       for (int c = 0; c < format.channels(); ++c) {
         const float gain = 1 / (squares * squares * format.deviation[c]);
         const float k0 = mix[c][0] * gain, k1 = mix[c][1] * gain, k2 = mix[c][2] * gain;
-        const float uncovered = (fill - format.mean[c]) / format.deviation[c], per_cover = -fill * gain;
+        const float uncovered = (fill - format.mean[c]) / format.deviation[c],
+                    per_cover = -(fill + black[c]) * gain;
         float* __restrict out =
             tensor + (static_cast<size_t>(c) * format.height + row) * format.width + column;
         for (int i = 0; i < count; ++i) {
@@ -168,12 +147,16 @@ inline void crop_with(Reader read, const Frame frame, const Mat3& to_frame, cons
 
 GAZESDK_FOR_EACH_CPU
 void crop(const Frame& frame, const Mat3& to_frame, const TensorFormat& format, float* tensor) {
-  if (frame.color == Color::kGray) {
-    crop_with(GrayReader{}, frame, to_frame, format, tensor);
+  if (frame.white > 255) {
+    crop_with<DeepReader>(frame, to_frame, format, tensor);
+  } else if (frame.color == Color::kGray || (frame.color == Color::kYuv && format.color == Color::kGray)) {
+    crop_with<GrayReader>(frame, to_frame, format, tensor);
+  } else if (frame.color == Color::kYuv) {
+    crop_with<YuvReader>(frame, to_frame, format, tensor);
   } else if (frame.channel_stride == 1) {
-    crop_with(PackedReader{}, frame, to_frame, format, tensor);
+    crop_with<PackedReader>(frame, to_frame, format, tensor);
   } else {
-    crop_with(StridedReader{frame.channel_stride}, frame, to_frame, format, tensor);
+    crop_with<StridedReader>(frame, to_frame, format, tensor);
   }
 }
 

@@ -9,16 +9,24 @@
 
 namespace gazesdk {
 
-enum class Color { kGray, kBgr, kRgb };
+enum class Color { kGray, kBgr, kRgb, kYuv };  // YUV is BT.601 with video range, as OpenCV reads it
 
-// A view of the caller's pixels. Strides are in bytes, and may be zero or negative.
-struct Frame {
+// Strides are in bytes, and may be zero or negative.
+struct Plane {
   const uint8_t* data;
-  int width, height;
-  ptrdiff_t row_stride, pixel_stride, channel_stride;
-  Color color;
+  ptrdiff_t row_stride, pixel_stride;
 
   const uint8_t* at(int column, int row) const { return data + row * row_stride + column * pixel_stride; }
+};
+
+// A view of the caller's pixels.
+struct Frame {
+  int width, height;
+  Color color;
+  std::array<Plane, 3> planes;  // only YUV has more than the first
+  ptrdiff_t channel_stride = 0;
+  std::array<int, 2> chroma_shift{};  // 1 where chroma has half the columns, or half the rows
+  uint32_t white = 255;               // over 255, the frame is grey with two bytes to a pixel
 };
 
 // The tensor that a network takes: planes of (level - mean) / deviation, with levels from 0 to 255.

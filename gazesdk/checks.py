@@ -6,13 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from gazesdk import _core
 from gazesdk.arrays import Box, Vector
 from gazesdk.errors import InputError
 
 MAX_FRAME_SIDE = 16384
 MAX_BOXES = 4096
-COLORS = ("bgr", "rgb")
 
 
 def number(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
@@ -44,22 +42,6 @@ def vector(value: object, name: str, *lengths: int) -> Vector:
     if not isinstance(items, list | tuple) or len(items) not in lengths:
         raise InputError(f"{name} must be {' or '.join(map(str, lengths))} numbers, not {value!r}")
     return np.array([number(item, name) for item in items])
-
-
-def frame(pixels: object, color: str) -> _core.Frame:
-    if not isinstance(pixels, np.ndarray):
-        hint = " (cv2.imread and VideoCapture.read give None when they fail)" if pixels is None else ""
-        raise InputError(f"frame must be a NumPy array, not {type(pixels).__name__}{hint}")
-    if pixels.dtype != np.uint8:
-        raise InputError(f"frame must have dtype uint8, not {pixels.dtype}")
-    shape = pixels.shape
-    if len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)):
-        raise InputError(f"frame must have shape HxW, HxWx1, HxWx3 or HxWx4, not {shape}")
-    if not pixels.size:
-        raise InputError(f"frame is empty: its shape is {shape}")
-    if max(shape) > MAX_FRAME_SIDE:
-        raise InputError(f"frame is {shape[1]}x{shape[0]}; no side may be over {MAX_FRAME_SIDE} pixels")
-    return _core.Frame(pixels, color)
 
 
 def boxes(given: object, width: int, height: int) -> list[Box]:

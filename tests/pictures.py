@@ -53,3 +53,15 @@ def write_video(path, frames, rate=25):
         writer.write(frame)
     writer.release()
     return path
+
+
+def raw_frame(image, color):
+    """A BGR picture as a camera with that layout would give it."""
+    if color == "bgr":
+        return image
+    height, width = image.shape[:2]
+    luma, chroma = np.split(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), [height])
+    chroma = chroma.reshape(2, height // 2, width // 2).transpose(1, 2, 0).reshape(height // 2, width)
+    if color == "nv12":
+        return np.vstack([luma, chroma])
+    return np.dstack([luma, chroma.repeat(2, axis=0)][:: 1 if color == "yuyv" else -1])

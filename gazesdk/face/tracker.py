@@ -3,12 +3,11 @@
 import os
 import threading
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gazesdk import checks
-from gazesdk.arrays import Pixels
 from gazesdk.calibration import Calibration
 from gazesdk.camera import Camera, lens_for
 from gazesdk.engines.loading import DEVICES, Loader
@@ -20,6 +19,7 @@ from gazesdk.face.following import Follower
 from gazesdk.face.keypoints import MeshFitter
 from gazesdk.face.search import Search
 from gazesdk.face.tracks import Tracks
+from gazesdk.frames import FrameFormat
 from gazesdk.result import Result
 
 MAX_FACES = 1024
@@ -40,7 +40,9 @@ class Tracker:
         threads: CPU threads for each network.
         camera: the lens, or its file; without one, 60 degrees across the frame's longer side is assumed.
         calibration: one person's correction, or its file. It applies to the primary face.
-        color: "bgr" or "rgb", the order of a colour frame's first three channels.
+        color: the frames' layout: bgr, rgb, gray, nv12, yuyv, uyvy, or gray10 to gray16 for uint16.
+        rotate: 0, 90, 180 or 270, the clockwise turn that sets a frame upright.
+        mirror: swap left and right after that. Boxes and results are in the upright, unmirrored picture.
     """
 
     def __init__(
@@ -54,6 +56,8 @@ class Tracker:
         camera: Camera | str | os.PathLike[str] | None = None,
         calibration: Calibration | str | os.PathLike[str] | None = None,
         color: str = "bgr",
+        rotate: int = 0,
+        mirror: bool = False,
     ) -> None:
         if not isinstance(engine, str | os.PathLike | None):
             raise InputError(f"engine must be a path, not {type(engine).__name__}")
@@ -65,8 +69,9 @@ class Tracker:
         )
         max_faces = checks.count(max_faces, "max_faces", MAX_FACES)
         min_confidence = checks.number(min_confidence, "min_confidence", 0, 1)
-        self._color = checks.choice(color, "color", checks.COLORS)
-        self._camera = _given_or_loaded(camera, Camera, "camera")
+        self.frame_format = FrameFormat(color, rotate, mirror)
+        camera = _given_or_loaded(camera, Camera, "camera")
+        self._camera = camera and self.frame_format.upright_camera(camera)
         self._calibration = _given_or_loaded(calibration, Calibration, "calibration")
 
         custom = None if path is None else loader.open(path, "gaze")
@@ -76,15 +81,17 @@ class Tracker:
         self._clock = 0.0
         self.reset()
 
-    def infer(self, frame: Pixels, timestamp: float | None = None, boxes: ArrayLike | None = None) -> Result:
+    def infer(
+        self, frame: NDArray[Any], timestamp: float | None = None, boxes: ArrayLike | None = None
+    ) -> Result:
         """Measure every face in a frame.
 
         Args:
-            frame: uint8, HxW, HxWx1, HxWx3 or HxWx4, with any strides. It is neither copied nor kept.
+            frame: laid out as `color` says, with any strides. It is neither copied nor kept.
             timestamp: seconds, never less than the last. Without it nothing is smoothed.
             boxes: the caller's faces as (x0, y0, x1, y1), in place of detection.
         """
-        image = checks.frame(frame, self._color)
+        image = self.frame_format.view(frame)
         size = image.width, image.height
         lens = lens_for(self._camera, *size)
         if timestamp is not None:
