@@ -155,7 +155,7 @@ def _open(settings: Can, watched: list[_Watched]) -> can.BusABC:
         return can.Bus(
             settings.channel, settings.interface, ignore_config=True, can_filters=filters, **options
         )
-    except (can.CanError, OSError, ValueError, ImportError) as error:
+    except (can.CanError, OSError, ValueError, ImportError, NotImplementedError) as error:
         raise SourceError(
             f"cannot open CAN channel {settings.channel} ({settings.interface}): {error}"
         ) from error

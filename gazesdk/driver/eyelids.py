@@ -54,17 +54,18 @@ class Eyelids:
         self.raised.clear()
 
     def update(self, face: Face | None, now: float, step: float, excused: bool, moving: bool) -> bool | None:
-        """Whether the eyes are shut, or None when that is not known. Excused frames count for nothing."""
+        """Whether the eyes are shut, or None when that is not known. An excused closure is not timed."""
         reading = self._read(face)
         self.openness = None if reading is None else min(reading / self._level, 1.0)
         shut = None
-        if face and reading is not None and not excused:
+        if face and reading is not None:
             self._hidden, share = 0.0, reading / self._level
             shut = face.eyes.closed or (
                 share < self._rules.reopened if self.closure.seconds else share <= self._rules.shut
             )
-            self._time_closure(shut, now, step)
-            if moving:
+            if not (excused and shut):
+                self._time_closure(shut, now, step)
+            if moving and not excused:
                 self._watched_since = min(self._watched_since, now)
                 self._seen.add(now, step)
                 if share <= self._rules.shut:

@@ -74,6 +74,7 @@ class DriverMonitor:
         self._zone: Zone | None = None
         self._gaze: Angles | None = None
         self._leaving = False
+        self._lids_low_seconds = 0.0
 
     def update(
         self,
@@ -102,8 +103,10 @@ class DriverMonitor:
             else abs(checks.number(speed_kmh, "speed_kmh"))
         )
         stopped = self._is_stopped(now, speed, ignition)
+        driver: Face | None = None
+        trouble: str | None = problem
         if result is None:
-            driver, trouble = None, self._miss_frame(now, problem)
+            self._miss_frame(now, problem)
         else:
             step = now - self._last_frame
             step = step if step <= self.settings.timing.gap + EPSILON else 0.0
@@ -164,12 +167,11 @@ class DriverMonitor:
         self._road.restart()
         self._eyelids.restart()
 
-    def _miss_frame(self, now: float, problem: str) -> str:
+    def _miss_frame(self, now: float, problem: str) -> None:
         if self._last_frame == -math.inf:
             self._last_frame = now
         if now - self._last_frame >= self.settings.timing.no_picture - EPSILON:
             self._degraded[AlertKind.DEGRADED], self._picture_lost = problem, now
-        return problem
 
     def _watch(
         self, driver: Face | None, now: float, step: float, speed: float | None, stopped: bool
@@ -182,6 +184,9 @@ class DriverMonitor:
         # A jaw that drops in sleep excuses nothing.
         yawning = self._yawning.update(driver, step) and AlertKind.MICROSLEEP not in eyelids.raised
         shut = eyelids.update(driver, now, step, yawning, not stopped)
+        lids_low = bool(shut) or (eyelids.openness is not None and eyelids.openness < OPEN_ENOUGH)
+        self._lids_low_seconds = self._lids_low_seconds + step if lids_low else 0.0
+        blinking = lids_low and self._lids_low_seconds <= BLINK_SECONDS
 
         trouble = None
         if driver is None:
@@ -190,11 +195,11 @@ class DriverMonitor:
                 self._zone = self._gaze = None
             elif self._zone is None or self._zone is Zone.ROAD:
                 self._zone, self._gaze = Zone.ELSEWHERE, None
-        elif yawning or (shut and eyelids.closure.seconds > BLINK_SECONDS):
+        elif yawning or (shut and not blinking):
             self._zone, self._gaze, self._leaving = None, None, False
-        elif not shut:
+        elif not blinking:
             fast = speed is None or speed >= self.settings.distraction.from_kmh
-            self._look(driver, step, fast and not stopped and (eyelids.openness or 1.0) >= OPEN_ENOUGH)
+            self._look(driver, step, fast and not stopped and not lids_low)
         if driver and eyelids.openness is None and not self._leaving:
             trouble = EYES_HIDDEN
         if stopped:

@@ -41,7 +41,7 @@ class Seat:
         self._driver_id: int | None = None
         self._others: set[int] = set()
         self._has_company = False
-        self._age = self._rivalry = self._doubt = 0.0
+        self._age = self._rivalry = self._doubt = self._challenge = 0.0
         self.problem = NOT_IN_VIEW  # why `find` gave None
         self.slump = 0.0  # how far the driver last was below or beside the seat, in face sizes
 
@@ -92,10 +92,11 @@ class Seat:
         if best is None or seat is None:
             return best
         if best is driver or not self._outranks(Place.of(best), seat, on_probation):
-            self._doubt = 0.0
+            self._challenge = 0.0
             return driver
-        self._doubt += step
-        if self._doubt < min(self._age, SETTLING_SECONDS):
+        # The rival must have been there for half the time that the seat has been followed.
+        self._challenge += step
+        if self._challenge < min(self._age / 2, SETTLING_SECONDS):
             return driver
         self._forget(self._frame_size)
         return best

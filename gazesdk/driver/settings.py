@@ -73,11 +73,14 @@ class Yawn(_Table, frozen=True):
     seconds: Seconds = 2
     dip: Seconds = 0.5
     wide: Share = 0.6  # 23 mm between the lips, more than speech sustains
-    narrowed: Share = 0.4
+    half_open: Share = 0.5  # starts the clock
+    half_open_seconds: Seconds = 3  # speech closes the lips sooner
+    narrowed: Share = 0.4  # stops it
+    release: Seconds = 1  # a mouth that opens again within this is the same yawn
     longest: Seconds = 6  # for this long a yawn excuses squeezed eyes and a tilted head
 
     def __post_init__(self) -> None:
-        self._ascending("narrowed", "wide")
+        self._ascending("narrowed", "half_open", "wide")
 
 
 class Distraction(_Table, frozen=True):

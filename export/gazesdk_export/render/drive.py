@@ -87,7 +87,7 @@ def seated(head: Array, keypoints: Array, background: Array) -> Array:
     solid = np.pad((head != head[0, 0]).any(axis=2), margins).astype(np.float32)
     hull = cv2.convexHull(np.rint(keypoints + np.array([HEAD_LEFT, 0])).astype(np.int32))
     face = cv2.fillConvexPoly(np.zeros_like(solid), hull, 1.0)
-    rows, columns = np.indices(solid.shape)
+    columns, rows = np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))
     above_ear_lobes = rows < keypoints[[3, 13], 1].max()
     neck = (abs(columns - NECK_X) < 53) & (rows < COLLAR_TOP)
     # The portrait's rim is mixed with its plain backdrop, so it is left out.

@@ -1,0 +1,35 @@
+import pickle
+import time
+
+import gazesdk
+from gazesdk.driver.history import MAX_SLICES, History
+
+
+def test_update_takes_under_50_microseconds(make_face):
+    faces = [
+        make_face(gaze=(step % 7 * 5, -(step % 5) * 4), eyes=0.9 * (step % 40 > 3)) for step in range(280)
+    ]
+    monitor, costs = gazesdk.DriverMonitor(), []
+    for start in range(0, 5000, 250):
+        shown = [(faces[frame % 280], frame / 30) for frame in range(start, start + 250)]
+        results = [gazesdk.Result((face,), face, when, 0, (640, 480)) for face, when in shown]
+        began = time.perf_counter()
+        for result in results:
+            monitor.update(result, 80.0)
+        costs.append((time.perf_counter() - began) / len(results))
+    assert min(costs) < 50e-6  # the least disturbed batch
+
+
+def test_eight_hours_leave_memory_flat(make_face):
+    """Two frames a second keep this short; the benchmark runs 30. Every id is new, as are most glances."""
+    monitor, history, sizes = gazesdk.DriverMonitor("centre"), History(0.6), []
+    for frame in range(8 * 7200):
+        gaze = (frame * 37 % 90 - 45, frame * 11 % 30 - 20) if frame % 3 == 0 else (0, 0)
+        driver = make_face(gaze=gaze, eyes=0.9 * (frame % 10 > 0))
+        passenger = make_face.__wrapped__(at=(80, 240), id=frame + 1) if frame % 20 == 0 else None
+        faces = (driver, passenger) if passenger else (driver,)
+        history.add(monitor.update(gazesdk.Result(faces, driver, frame / 2, 0, (640, 480))))
+        if (frame + 1) % 7200 == 0:
+            sizes.append(len(pickle.dumps(monitor)))
+    assert max(sizes) < 1.05 * sizes[0]
+    assert MAX_SLICES / 2 <= len(history.series["yaw"]) <= MAX_SLICES
