@@ -43,7 +43,6 @@ def main(model: Path, tablet: Path, images: Path) -> None:
         gazesdk_export.import_onnx(model, fp32, description)
         settings = gazesdk_export.Settings("int8", images=images, console=console())
         report = gazesdk_export.import_onnx(model, int8, description, settings)
-        print("In float:", *report.float_layers)
         print(f"INT8 is {report.rows[1].milliseconds / report.rows[2].milliseconds:.2f}x as fast as fp32")
         angles = {engine.stem: tablet_angles(engine, files) for engine in (fp32, int8)}
     for name, found in angles.items():

@@ -1,7 +1,7 @@
 """Times L2CS-Net ResNet-50 at 448 pixels on one thread: eager PyTorch, fp32 ONNX and INT8 ONNX.
 
 The backbone has ImageNet weights, and the heads are fitted to the bundled engine's angles.
-Usage: python benchmarks/export_resnet50.py FACES_FOLDER
+Usage: python benchmarks/export_resnet50.py FACES_FOLDER [--budget DEGREES]
 """
 
 import tempfile
@@ -20,10 +20,10 @@ from gazesdk_export.networks.binned import BinnedGazeNet
 from gazesdk_export.networks.probing import fit_heads
 from gazesdk_export.networks.resnet import ResNet
 
-FITTED_FACES = 96
+FITTED_FACES = 24
 
 
-def main(images: Path, faces: int = 24, budget: float = 0.5) -> None:
+def main(images: Path, faces: int = 12, budget: float = 0.5) -> None:
     torch.set_num_threads(1)
     weights = safetensors.torch.load_file(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors"))
     network = BinnedGazeNet(ResNet(50), 90).eval()

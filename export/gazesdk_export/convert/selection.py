@@ -13,7 +13,7 @@ from gazesdk_export.convert.graph import Graph
 from gazesdk_export.convert.statistics import tap
 
 RANKING_CROPS = 8  # each layer is tried alone on so many
-SWITCH_COST = 40  # multiply-adds that it is worth to spare one value a change of precision and layout
+SWITCH_COST = 120  # multiply-adds that take as long as changing one value's precision and layout
 SEARCH_STEPS, GROWTH_STEPS = 10, 12
 
 # The mean error in degrees of a model on so many crops, or on all.
