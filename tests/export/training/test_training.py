@@ -1,0 +1,165 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+
+from gazesdk import GazeError, _core
+from gazesdk.angles import angle_between
+from gazesdk.engines.loading import Loader, bundled_file
+from gazesdk.engines.onnx import OnnxRunner
+from gazesdk.face.eyes import EyeReader
+from gazesdk_export.data import face_crops
+from gazesdk_export.data.augment import augmented
+from gazesdk_export.data.bands import Bands
+from gazesdk_export.data.label_faces import label_faces
+from gazesdk_export.data.portraits import fitted_portraits
+from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
+from gazesdk_export.data.teacher_bias import TEACHER_SLOPES, unbiased_gaze
+from gazesdk_export.data.teachers import IntelTeacher
+from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
+from gazesdk_export.training import loop
+from gazesdk_export.training.__main__ import eyes, keypoints
+from gazesdk_export.training.head_axes import facing_mean_shape
+from pictures import PORTRAITS
+
+
+class RandomTeacher:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def gaze(self, frame, fit, head):
+        return np.tile(self.rng.normal(0, 8, 2), (2, 1))
+
+    def read(self, frame, fit, eye):
+        return fit.keypoints[68 + eye, :2], 0.1 * fit.pose.eye_distance
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    path = tmp_path_factory.mktemp("labelled") / "faces.npz"
+    assert label_faces(PORTRAITS, RandomTeacher(), RandomTeacher(), path, None) == 33
+    return path
+
+
+def test_mirroring_the_band_negates_yaw_exactly():
+    torch.manual_seed(0)
+    network, bands = EyeNet().train(), 255 * torch.rand(3, 1, HEIGHT, WIDTH)
+    plain, mirrored = network(bands), network(bands.flip(3))
+    assert plain.yaw.std(0).min() > 1e-3
+    torch.testing.assert_close(mirrored.yaw, plain.yaw.flip(1), atol=1e-3, rtol=0)
+    torch.testing.assert_close(mirrored.pitch, plain.pitch, atol=1e-3, rtol=0)
+    torch.testing.assert_close(
+        mirrored.pupils[..., 0], WIDTH - plain.pupils[..., 0].flip(1), atol=1e-2, rtol=0
+    )
+
+
+def test_augmenting_moves_the_targets_with_the_picture():
+    image, pupils = np.zeros((40, 72, 176), np.uint8), np.float32([[(52.5, 36.5), (124.5, 36.5)]] * 40)
+    image[:, 35:38, 51:54] = image[:, 35:38, 123:126] = 200
+    rightward, zeros = np.float32([(30, 0)] * 40), np.zeros((40, 2), np.float32)
+    bands = Bands(image, rightward, zeros[:, 0], rightward, pupils, zeros, zeros, zeros, zeros)
+    crops, moved = augmented(bands, np.zeros(40), np.random.default_rng(0))
+    for crop, (first, second), gaze in zip(crops[:, 0], moved.pupils, moved.gaze, strict=True):
+        peak = cv2.minMaxLoc(cv2.GaussianBlur(crop[:, : WIDTH // 2], (0, 0), 1.5))[3]
+        np.testing.assert_allclose(np.add(peak, 0.5), first, atol=0.8)
+        # A gaze along the line through the eyes stays along it.
+        slope = np.degrees(np.arctan2(*(second - first)[::-1]))
+        assert angle_between(gaze, _core.upright_angles(30, 0, slope)) < 0.01
+
+
+def test_a_mirrored_face_keeps_its_keypoints_in_order(labelled):
+    _, targets, _ = face_crops.FaceCrops.read(labelled).batch(40, np.random.default_rng(0))
+    for left, right in ((0, 16), (17, 26), (36, 45), (48, 54), (68, 69)):
+        assert (targets[:, left, 0] < targets[:, right, 0]).all()
+
+
+def test_repainted_eyes_read_as_shut_or_hidden(labelled):
+    faces, rng, network = (
+        np.load(labelled),
+        np.random.default_rng(0),
+        OnnxRunner(bundled_file("eyes.onnx"), 1),
+    )
+    band, outlines = faces["image"][0], faces["outlines"][0]
+
+    def state(image):
+        network.inputs[:] = image[16:56, 24:152]
+        return network.run(1)["eyes"][0, :, 2:].mean(axis=0)
+
+    assert state(band) == pytest.approx((1, 1), abs=0.2)
+    assert state(with_lids_lowered(band, outlines, 1, rng)) == pytest.approx((0, 1), abs=0.2)
+    assert state(with_dark_lenses(band, outlines, faces["clutter"][0], rng))[1] < 0.2
+
+
+def test_the_teachers_bias_is_found_from_those_who_look_into_the_lens():
+    rng = np.random.default_rng(0)
+    head = rng.normal(0, (20, 10), (6000, 2))
+    truth = np.where(rng.random((6000, 1)) < 0.25, 0, 0.8 * head + rng.normal((0, -6), 14, (6000, 2)))
+    taught = truth * TEACHER_SLOPES + (1, -4) + 0.1 * head + rng.normal(0, 2, (6000, 2))
+    error = unbiased_gaze(taught, head, np.ones(6000, bool)) - truth
+    np.testing.assert_allclose(error.mean(axis=0), 0, atol=0.3)
+
+
+def test_the_mean_face_is_recovered_from_turned_copies():
+    shape = np.random.default_rng(0).normal(size=(70, 3))
+    shape[68:] = (-1, 0, 0), (1, 0, 0)
+    shape -= shape.mean(axis=0)
+    turns = Rotation.from_rotvec(np.random.default_rng(1).normal(0.2, 0.3, (20, 3))).as_matrix()
+    mean = facing_mean_shape(3 * shape @ turns.transpose(0, 2, 1) + 5, turns[:, :, 2])
+    np.testing.assert_allclose(mean, shape / np.linalg.norm(shape), atol=1e-9)
+
+
+def test_the_teacher_is_read_with_our_signs(shared):
+    teacher = IntelTeacher(shared / "models" / "intel")
+    fits = {path.stem: (frame, fit) for path, frame, fit in fitted_portraits(PORTRAITS, 11)}
+    assert teacher.gaze(*fits["a_right"], np.zeros(2))[:, 0].min() > 15
+    assert teacher.gaze(*fits["a_down"], np.zeros(2))[:, 1].max() < -10
+    assert teacher.head(*fits["a_head_right"])[:, 0].min() > 10
+
+
+def fitted_line(checkpoint, fail_at=None):
+    torch.manual_seed(0)
+    model, calls = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Linear(8, 1)), []
+
+    def losses(rng):
+        inputs = torch.from_numpy(rng.standard_normal((16, 4), np.float32))
+        calls.append((model(inputs)[:, 0] - inputs.sum(1)).square().mean())
+        return {"error": calls[-1] * (np.nan if len(calls) == fail_at else 1)}
+
+    loop.train(model, losses, loop.Schedule(60, learning_rate=0.3), checkpoint)
+    return model.state_dict(), calls
+
+
+def test_training_learns_and_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "REPORT_STEPS", 20)
+    unbroken, errors = fitted_line(tmp_path / "unbroken.pt")
+    assert errors[-1] < errors[0] / 20
+    with pytest.raises(GazeError, match="not finite at step 29"):
+        fitted_line(tmp_path / "broken.pt", fail_at=30)
+    resumed, errors = fitted_line(tmp_path / "broken.pt")
+    assert len(errors) == 40
+    torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
+
+
+def test_the_training_commands_write_engines(labelled, tmp_path):
+    faces, ones = np.load(labelled), np.ones((33, 2), np.float32)
+    shard = {name: faces[name] for name in ("image", "gaze", "head", "pupils")}
+    np.savez(
+        tmp_path / "shard_00000.npz",
+        **shard,
+        openness=ones,
+        visible=ones,
+        iris_visible=ones,
+        aperture_mm=ones,
+    )
+    eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", steps=2)
+    keypoints(labelled, tmp_path / "keypoints.pt", tmp_path / "keypoints.onnx", steps=2)
+    [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
+    [reading] = EyeReader(
+        Loader().bundled("eyes", "gaze"), Loader().open(tmp_path / "eyes.onnx", "gaze")
+    ).read(frame, [fit])
+    assert abs(reading.gaze.yaw) < 10
+    assert (
+        Loader().open(tmp_path / "keypoints.onnx", "keypoints").record
+        == Loader().bundled("keypoints", "keypoints").record
+    )
