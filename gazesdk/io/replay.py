@@ -18,7 +18,7 @@ def read_results(path: Path) -> Iterator[Result]:
         with path.open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names the line
                 if line.strip():
-                    yield Result.from_dict(msgspec.json.decode(line))
+                    yield Result.from_dict(msgspec.json.decode(line.lower()))
     except OSError as error:
         raise SourceError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

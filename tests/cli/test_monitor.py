@@ -70,7 +70,7 @@ def test_settings_are_tuned_on_a_replay(cli, log, tmp_path):
 def test_a_log_saved_on_windows_gives_the_same(cli, log):
     clean = cli("monitor", log)
     saved = log.with_name("FACES.JSONL")
-    saved.write_text(log.read_text() + "\n", "utf-8-sig", newline="\r\n")
+    saved.write_text(log.read_text().upper() + "\n", "utf-8-sig", newline="\r\n")
     assert cli("monitor", saved) == clean
 
 
