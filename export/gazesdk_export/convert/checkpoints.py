@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
@@ -47,7 +47,7 @@ def read_checkpoint(path: Path) -> State:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # PyTorch warns about a file before it refuses it
             is_safetensors = path.suffix.lower() == ".safetensors"
-            loaded = (
+            loaded: Any = (
                 safetensors.torch.load_file(path)
                 if is_safetensors
                 else torch.load(path, "cpu", weights_only=True)
@@ -61,7 +61,7 @@ def read_checkpoint(path: Path) -> State:
         raise InputError(f"{path} is truncated or is not a checkpoint: {one_line(error)[:200]}") from error
     if not isinstance(loaded, Mapping):
         raise InputError(f"{path} holds a {type(loaded).__name__}, where a state dict was expected")
-    weights = next((loaded[key] for key in WRAPPERS if isinstance(loaded.get(key), Mapping)), loaded)
+    weights: Any = next((loaded[key] for key in WRAPPERS if isinstance(loaded.get(key), Mapping)), loaded)
     state = {str(key): value for key, value in weights.items() if isinstance(value, Tensor)}
     for prefix in PREFIXES:
         state = {key.removeprefix(prefix): value for key, value in state.items()}
@@ -84,7 +84,7 @@ def recognise(path: Path) -> Recognised:
         return Recognised("gazesdk EyeNet", eye_net.EyeEngine(network), record=eye_net.RECORD)
 
     heads = HEADS[project]
-    bins = len(torch.atleast_1d(state[f"{heads[0]}.weight"]))
+    bins = (*state[f"{heads[0]}.weight"].shape, 1)[0]  # a scalar is reported below, as a wrong shape
     renamed = {_our_name(key, heads): value for key, value in state.items()}
     with torch.device("meta"):  # shapes alone, at no cost
         candidates = [(name, make, BinnedGazeNet(make(), bins)) for name, make in _backbones()]

@@ -35,7 +35,8 @@ def collect_faces(images: str | os.PathLike[str], spec: Input, count: int) -> Fa
     loader = Loader()
     tracks, eyes = open_tracks(loader, FACES_PER_FRAME, MIN_CONFIDENCE), loader.bundled("eyes", "gaze")
     cropper = cropper_for(spec)
-    crops, bundled, frames = np.empty((count, *spec.shape), np.float32), [], 0
+    crops, frames = np.empty((count, *spec.shape), np.float32), 0
+    bundled: list[list[float]] = []
     for image in _spread_frames(images, round(count * SPARE_FRAMES)):
         frames += 1
         frame = _core.Frame(image)

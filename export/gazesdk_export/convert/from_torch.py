@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -141,7 +142,7 @@ def _try_out(module: nn.Module, spec: Input) -> dict[str, Tensor]:
     return _named(returned)
 
 
-def _named(returned: object) -> dict[str, Tensor]:
+def _named(returned: Any) -> dict[str, Tensor]:
     if not isinstance(returned, Mapping):
         items = returned if isinstance(returned, tuple | list) else [returned]
         returned = dict(zip(getattr(returned, "_fields", range(len(items))), items, strict=True))
