@@ -7,7 +7,7 @@ import numpy as np
 
 from gazesdk.arrays import Pixels, Tensor
 from gazesdk_export.data.bands import Bands, joined
-from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
+from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered, with_lids_painted
 from gazesdk_export.data.teacher_bias import unbiased_gaze
 
 MAX_TEACHER_DOUBT = 18.0  # degrees between its answers for a face and for its mirror
@@ -19,18 +19,19 @@ SHUT_REPEATS = 5  # about one face in a hundred has shut eyes
 # Eyes darker than this share of the face may be behind dark lenses, where the teachers see eyes all the same.
 SHADED = 0.62
 # Repainted copies, as shares of the clear, open-eyed faces.
-SHUT_SHARE, DROOPING_SHARE, LENS_SHARE = 0.45, 0.15, 0.15
+SHUT_SHARE, DROOPING_SHARE, LENS_SHARE = 0.9, 0.2, 0.2
+PAINTED_SHARE = 0.5  # of the shut ones; the rest are stretched shut
+BLURRED_SHARE = 0.35  # of all faces; in these nobody can tell shut from open, and most are open
 DROOP_TOLERANCE = 0.12
 # Bounds on a first round's beliefs, read off contact sheets of FairFace. It is too ready to see eyes.
 SURELY_HIDDEN, SURELY_VISIBLE = 0.9, 0.99
-SURELY_OPEN, SURELY_SHUT = 0.3, 0.8
+SURELY_OPEN, SURELY_SHUT = 0.5, 0.95
 HIDDEN_REPEATS = 3
 
 
 class Opinion(NamedTuple):
-    """A first round's gaze for each face, and its beliefs from 0 to 1."""
+    """A first round's belief, 0 to 1, for each face."""
 
-    gaze: Tensor
     visible: Tensor
     shut: Tensor
 
@@ -45,15 +46,17 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
     clear = np.array([_eye_brightness(*face) > SHADED for face in zip(image, outlines, strict=True)])
     hidden, doubted, shut = np.zeros_like(clear), np.zeros_like(clear), widest < SHUT_GAP
     if opinion:
-        hidden, doubted = facing & (opinion.visible < SURELY_HIDDEN), opinion.shut > SURELY_OPEN
+        hidden, doubted = (
+            facing & (opinion.visible < SURELY_HIDDEN),
+            (opinion.shut > SURELY_OPEN) & (widest < OPEN_GAP),
+        )
         clear = (opinion.visible > SURELY_VISIBLE) & (clear | (opinion.visible > 0.999))
         shut = (shut & doubted) | ((opinion.shut > SURELY_SHUT) & (widest < NARROW_GAP))
-    shut &= facing & clear
+    detail = np.array([_detail(band) for band in image])
+    sharp = detail > np.quantile(detail, BLURRED_SHARE)
+    shut &= facing & clear & (sharp | (widest < SHUT_GAP))
     trusted = clear & ~doubted & (doubt < MAX_TEACHER_DOUBT) & (gaps.mean(axis=1) > NARROW_GAP)
     gaze = unbiased_gaze(gaze, head, trusted)
-    if opinion:  # the two err in different ways, so their mean is better than either
-        trusted &= np.linalg.norm(gaze - opinion.gaze, axis=1) < MAX_TEACHER_DOUBT
-        gaze = (gaze + opinion.gaze) / 2
     ones = np.ones_like(gaps)
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     labelled = Bands(
@@ -68,7 +71,7 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
         visible_weight=0.5 * ones * (facing & (clear | hidden))[:, None],
     )
     rare = np.repeat(np.arange(len(image)), SHUT_REPEATS * shut + HIDDEN_REPEATS * hidden)
-    plain = np.flatnonzero(facing & clear & ~doubted & (gaps.min(axis=1) > OPEN_GAP))
+    plain = np.flatnonzero(facing & clear & sharp & ~doubted & (gaps.min(axis=1) > OPEN_GAP))
     return joined(
         [labelled, labelled.take(rare), *_repainted(labelled.take(plain), outlines[plain], clutter)]
     )
@@ -93,7 +96,10 @@ def _repainted(faces: Bands, outlines: Tensor, clutter: Pixels) -> list[Bands]:
         rows = rng.permutation(len(outlines))[: round(share * len(outlines))]
         copies, closure = faces.take(rows), rng.uniform(*closures, len(rows))
         for row, outline in enumerate(outlines[rows]):
-            copies.image[row] = with_lids_lowered(copies.image[row], outline, closure[row], rng)
+            if closure[row] == 1 and rng.random() < PAINTED_SHARE:
+                copies.image[row] = with_lids_painted(copies.image[row], outline, rng)
+            else:
+                copies.image[row] = with_lids_lowered(copies.image[row], outline, closure[row], rng)
         copies.least_openness[:] = 1 - closure[:, None] - tolerance
         copies.most_openness[:] = 1 - closure[:, None] + tolerance
         copies.gaze_weight[closure > 0.5] = 0  # a lid lowered less than that must not read as looking down
@@ -112,3 +118,8 @@ def _eye_brightness(band: Pixels, outlines: Tensor) -> float:
     """The bright parts around the brighter eye, as a share of the bright parts of the face."""
     around = (band[26:52, max(x - 16, 0) : x + 16] for x in outlines[..., 0].mean(axis=1).round().astype(int))
     return float(max(np.percentile(patch, 85) for patch in around) / (np.percentile(band[:, 40:136], 92) + 1))
+
+
+def _detail(band: Pixels) -> float:
+    eyes = band[24:48, 32:144].astype(np.float32)
+    return float(np.abs(np.diff(eyes, 2, axis=0)).mean() / (eyes.std() + 2))

@@ -10,31 +10,30 @@ from gazesdk_export.data.bands import Bands, joined
 from gazesdk_export.networks.eye_net import BIN_WIDTH, BINS, FIRST_BIN, EyeNet, EyeOutputs
 
 # Of renders, real faces and clutter. Photos come with blur and compression of their own.
-BATCH_COUNTS = (70, 55, 3)
-HARSHNESS = (0.7, 0.5, 0.4)
+BATCH_COUNTS = (66, 60, 2)
+HARSHNESS = (0.7, 0.55, 0.4)
+TWICE = 14  # real faces that a batch holds twice, filmed differently, to be read alike
 SOFT_BIN_DEGREES = 3.0
 SIGMA_SHARE = 0.68
+UNSEEN_ERROR = 3.0  # degrees; what the network and its labels get wrong alike, training cannot show
 # Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
 SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
-SHUT_WEIGHT = 4.0  # one eye in five is shut, and the two kinds should count alike
+SHUT_WEIGHT = 3.0  # one eye in four is shut, and the two kinds should count alike
 _CENTRES = FIRST_BIN + BIN_WIDTH * torch.arange(BINS)
 
 
 def batch_losses(
     model: EyeNet, sources: tuple[Bands, Bands, Bands], rng: np.random.Generator
 ) -> dict[str, Tensor]:
-    drawn = [
-        bands.take(rng.integers(len(bands.image), size=count))
-        for bands, count in zip(sources, BATCH_COUNTS, strict=True)
+    rows = [
+        rng.integers(len(bands.image), size=count) for bands, count in zip(sources, BATCH_COUNTS, strict=True)
     ]
+    rows[1][TWICE : 2 * TWICE] = rows[1][:TWICE]
+    drawn = [bands.take(own) for bands, own in zip(sources, rows, strict=True)]
     crops, targets = augmented(joined(drawn), np.repeat(HARSHNESS, BATCH_COUNTS), rng)
     with torch.autocast("cpu", torch.bfloat16):
         outputs = model(torch.from_numpy(crops))
     return eye_losses(outputs, targets)
-
-
-def expected_gaze(outputs: EyeOutputs) -> Tensor:
-    return torch.stack([outputs.yaw, outputs.pitch], dim=1).softmax(2) @ _CENTRES
 
 
 def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
@@ -42,9 +41,10 @@ def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
     soft_bins = (-0.5 * ((_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
     bins = -(soft_bins * logits.log_softmax(2)).sum((1, 2))
-    error = (expected_gaze(outputs) - gaze).norm(dim=1)
+    angles = logits.softmax(2) @ _CENTRES
+    error = (angles - gaze).norm(dim=1)
     # The pinball loss is least where SIGMA_SHARE of the errors lie below sigma.
-    excess = (error.detach() + 0.1).log() - outputs.sigma.log()
+    excess = (error.detach() ** 2 + UNSEEN_ERROR**2).log() / 2 - outputs.sigma.log()
     pinball = torch.maximum(SIGMA_SHARE * excess, (SIGMA_SHARE - 1) * excess)
     # Openness is clamped when it is read, so nothing is lost past 0 or 1.
     outside = (least - outputs.openness).relu() * (least > 0) + (outputs.openness - most).relu() * (most < 1)
@@ -53,7 +53,11 @@ def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
         outputs.shut, is_shut.float(), SHUT_WEIGHT * is_shut + is_open
     )
     visibility = functional.binary_cross_entropy_with_logits(outputs.visibility, visible, visible_weight)
+    twice = slice(BATCH_COUNTS[0], BATCH_COUNTS[0] + 2 * TWICE)
+    first, second = (angles - gaze)[twice].chunk(2)  # less the label, which turns with each crop
+    readable = (least[twice].amax(1) > 0)[:TWICE]
     return {
+        "steadiness": 0.08 * (readable * (first - second).norm(dim=1)).mean(),
         "bins": 0.3 * (gaze_weight * bins).mean(),
         "gaze": 0.25 * (gaze_weight * error).mean(),
         "sigma": 0.5 * ((gaze_weight > 0) * pinball).mean(),

@@ -7,7 +7,6 @@ import torch
 
 from gazesdk_export.data.real_bands import Opinion
 from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
-from gazesdk_export.training.eye_losses import expected_gaze
 
 BATCH = 256
 
@@ -20,7 +19,6 @@ def second_opinion(model: EyeNet, faces_file: Path) -> Opinion:
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
         outputs = [model.eval()(batch.float()) for batch in crops.split(BATCH)]
     return Opinion(
-        gaze=torch.cat([expected_gaze(batch) for batch in outputs]).numpy(),
         visible=torch.cat([batch.visibility.amax(1) for batch in outputs]).sigmoid().numpy(),
         shut=torch.cat([batch.shut.mean(1) for batch in outputs]).sigmoid().numpy(),
     )
