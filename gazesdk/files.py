@@ -1,5 +1,6 @@
 """Reads text, and writes files so that a crash or a slip of the hand loses nothing."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -46,6 +47,16 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def despite_full_disk() -> Iterator[None]:
+    """Drops a write that finds no room. Any other error is raised."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
 
 
 def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:

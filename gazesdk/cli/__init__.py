@@ -12,7 +12,10 @@ import typer
 from gazesdk.checks import MAX_FRAME_SIDE
 from gazesdk.errors import GazeError
 
-COMMANDS = ("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval", "bench", "doctor")
+COMMANDS = (
+    *("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval"),
+    *("bench", "doctor", "service"),
+)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for _name in COMMANDS:

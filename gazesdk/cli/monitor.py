@@ -4,20 +4,21 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gazesdk.cli import options
-from gazesdk.cli.terminal import console, progress_bar, stop_request
-from gazesdk.cli.track import INTERRUPTED
+from gazesdk.cli.batches import Batch
+from gazesdk.cli.terminal import INTERRUPTED, console, progress_bar, stop_request
+from gazesdk.device.systemd import Heartbeat
 from gazesdk.driver import DriverMonitor
 from gazesdk.driver.events import Event
 from gazesdk.driver.history import History
 from gazesdk.driver.seat import AMBIGUOUS
 from gazesdk.errors import GazeError, InputError, SourceError
 from gazesdk.face.tracker import Tracker
-from gazesdk.files import refuse_overwriting
+from gazesdk.files import despite_full_disk, refuse_overwriting
 
 if TYPE_CHECKING:
     from gazesdk.driver.trip import Outputs
@@ -25,10 +26,9 @@ if TYPE_CHECKING:
 SIDE_HELP = "image_left, image_right, centre, or a region X0,Y0,X1,Y1. Left-hand drive is image_right."
 
 
+@options.with_groups
 def command(
-    source: Annotated[
-        str, typer.Argument(help="A camera index, a stream address, a video, or a .jsonl of `gazesdk track`.")
-    ],
+    sources: options.SourceNames,
     driver_side: Annotated[str | None, typer.Option(metavar="SIDE", help=SIDE_HELP)] = None,
     forward: Annotated[
         tuple[float, float] | None,
@@ -42,31 +42,39 @@ def command(
     video: Annotated[Path | None, typer.Option(help="A video to write, with the alerts drawn.")] = None,
     show: Annotated[bool, typer.Option("--show", help="Show the picture in a window. Q stops.")] = False,
     alarm: Annotated[bool, typer.Option("--alarm", help="Sound an alarm.")] = False,
-    engine: options.Engine = None,
-    device: options.Device = None,
-    camera: options.CameraFile = None,
-    max_faces: options.MaxFaces = 4,
-    min_confidence: options.MinConfidence = 0.5,
-    threads: options.Threads = 1,
+    *,
+    tracking: options.Tracking,
+    batch: Batch,
     quiet: options.Quiet = False,
 ) -> None:
-    """Watch a driver for sleep, drowsiness and distraction."""
+    """Watch a driver for sleep, drowsiness and distraction. A source may also be a .jsonl of `track`."""
     from gazesdk.driver.trip import Outputs
 
-    monitor = DriverMonitor(_side_or_region(driver_side), forward, settings=settings)
-    make_tracker = partial(
-        Tracker,
-        engine,
-        device=device,
-        camera=camera,
-        max_faces=max_faces,
-        min_confidence=min_confidence,
-        threads=threads,
-    )
+    side = _side_or_region(driver_side)
+    monitor = DriverMonitor(side, forward, settings=settings)
+    outputs = Outputs(events, report, video, show, alarm)
+    if batch.is_wanted(sources, **vars(outputs)):
+        chosen: dict[str, Any] = {
+            "driver_side": side,
+            "forward": forward,
+            "settings": settings and settings.absolute(),
+        }
+        task = partial(_watch_recording, partial(DriverMonitor, **chosen), tracking.portable())
+        batch.run(sources, task, (".events.jsonl", ".html"), tracking, quiet, **chosen)
+        return
     can, mqtt = monitor.settings.can, monitor.settings.mqtt
     named = filter(None, [can.dbc if can else None, mqtt.ca_file if mqtt else None])
-    inputs = [settings, engine, camera, *map(Path, named)]
-    watch(source, monitor, make_tracker, Outputs(events, report, video, show, alarm), inputs, quiet)
+    inputs = [settings, *tracking.files.values(), *map(Path, named)]
+    watch(sources[0], monitor, tracking.open, outputs, inputs, quiet)
+
+
+def _watch_recording(
+    make_monitor: Callable[[], DriverMonitor], tracking: options.Tracking, source: str, *written: Path
+) -> None:
+    from gazesdk.driver.trip import Outputs
+
+    events, report = written
+    watch(source, make_monitor(), tracking.open, Outputs(events, report), [], quiet=True, stoppable=False)
 
 
 def watch(
@@ -76,6 +84,7 @@ def watch(
     outputs: "Outputs",
     inputs: list[Path | None],
     quiet: bool,
+    stoppable: bool = True,
 ) -> None:
     """Prints each alert on standard output as it starts, and a summary on standard error."""
     from gazesdk.driver.report import clock
@@ -83,10 +92,12 @@ def watch(
     from gazesdk.io.feed import Feed
 
     written = [outputs.events, outputs.report, outputs.video]
-    warn_once = cache(lambda message: console().print(f"gazesdk: {message}"))
+    warn_once, heartbeat = cache(_warn), Heartbeat()
     with ExitStack() as stack:
-        stop = stack.enter_context(stop_request())
-        feed = Feed(stack, source, make_tracker)
+        feed = Feed(
+            stack, source, make_tracker
+        )  # until here, a signal ends even a long build of plans at once
+        stop = stack.enter_context(stop_request(stoppable))
         refuse_overwriting([*feed.files, *inputs], written)
         trip = Trip(stack, feed, monitor, outputs, stop, warn_once)
         progress = stack.enter_context(progress_bar(quiet or feed.live))
@@ -95,7 +106,8 @@ def watch(
             if event.event == "start" and not quiet:
                 when = f"{event.utc:%H:%M:%S} UTC" if event.utc else clock(event.timestamp, 1)
                 progress.stop()  # or the line would land in the middle of the bar
-                print(f"{when}  {event.kind:<17}  {event.reason}", flush=True)
+                with despite_full_disk():
+                    print(f"{when}  {event.kind:<17}  {event.reason}", flush=True)
                 progress.start()
 
         trip.listeners.append(announce)
@@ -103,6 +115,7 @@ def watch(
             for seen in progress.track(feed, feed.frame_count, description=feed.name):
                 if trip.take(seen).problem is AMBIGUOUS:
                     warn_once("more than one face could be the driver: give --driver-side")
+                heartbeat.beat()
                 if stop.is_set():
                     break
         except GazeError as error:
@@ -120,6 +133,11 @@ def watch(
     console(quiet).print(summary, *(f"Wrote {path}." for path in written if path), sep="\n")
     if stop.is_set() and not feed.live:
         raise typer.Exit(INTERRUPTED)
+
+
+def _warn(message: str) -> None:
+    with despite_full_disk():
+        console().print(f"gazesdk: {message}")
 
 
 def _in_words(history: History) -> str:

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
 
 def console(quiet: bool = False) -> Console:
     # With markup on, a file named "[bold]" would not be printed as it is.
@@ -28,12 +30,16 @@ def progress_bar(quiet: bool = False) -> Progress:
 
 
 @contextmanager
-def stop_request() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM sets the event, so that a command can end between frames with its files whole."""
+def stop_request(listen: bool = True) -> Iterator[threading.Event]:
+    """Ctrl-C or SIGTERM sets the event, so that a command can end between frames with its files whole.
+
+    A batch's worker does not `listen`: a signal must kill it, or half a recording would pass for done.
+    """
     requested = threading.Event()
     previous = {
         number: signal.signal(number, lambda *_: requested.set())
         for number in (signal.SIGINT, signal.SIGTERM)
+        if listen
     }
     try:
         yield requested

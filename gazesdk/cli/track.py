@@ -3,23 +3,23 @@
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gazesdk.cli import options
-from gazesdk.cli.terminal import console, progress_bar, stop_request
-from gazesdk.errors import GazeError
-from gazesdk.face.tracker import Tracker
+from gazesdk.cli.batches import PANEL, Batch
+from gazesdk.cli.terminal import INTERRUPTED, console, progress_bar, stop_request
+from gazesdk.errors import GazeError, InputError
 from gazesdk.files import refuse_overwriting
 from gazesdk.result import Face, Result
 
-INTERRUPTED = 130  # the shell's status for Ctrl-C
 
-
+@options.with_groups
 def command(
-    source: options.SourceName,
+    sources: options.SourceNames,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A .jsonl or .csv file, or - for standard output.")
     ] = None,
@@ -29,37 +29,45 @@ def command(
             "--annotated", "--video", help="A video, image or folder to write, with the gaze drawn."
         ),
     ] = None,
-    engine: options.Engine = None,
-    device: options.Device = None,
-    camera: options.CameraFile = None,
-    calibration: options.CalibrationFile = None,
-    max_faces: options.MaxFaces = 4,
-    min_confidence: options.MinConfidence = 0.5,
-    threads: options.Threads = 1,
+    *,
+    tracking: options.Tracking,
+    batch: Batch,
+    csv: Annotated[
+        bool, typer.Option("--csv", help="Write CSV there, not JSON Lines.", rich_help_panel=PANEL)
+    ] = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Measure each person's gaze, head pose and eye state in every frame."""
+    if batch.is_wanted(sources, out=out, annotated=annotated):
+        run = partial(_track, tracking.portable())
+        batch.run(sources, run, (".csv" if csv else ".jsonl",), tracking, quiet)
+    elif csv:
+        raise InputError("--csv goes with --out-dir; for one source, end --out in .csv")
+    else:
+        _track(tracking, sources[0], out, annotated, quiet, stoppable=True)
+
+
+def _track(
+    tracking: options.Tracking,
+    source: str,
+    out: Path | None,
+    annotated: Path | None = None,
+    quiet: bool = True,
+    stoppable: bool = False,
+) -> None:
     from gazesdk.io import draw, open_source
     from gazesdk.io.logs import open_log
     from gazesdk.io.pictures import open_pictures
 
-    tracker = Tracker(
-        engine,
-        device=device,
-        camera=camera,
-        calibration=calibration,
-        max_faces=max_faces,
-        min_confidence=min_confidence,
-        threads=threads,
-    )
+    tracker = tracking.open()
     summary, failure = _Summary(), None
     with ExitStack() as stack:
         frames = stack.enter_context(open_source(source))
-        refuse_overwriting([*frames.files, engine, camera, calibration], [out, annotated])
+        refuse_overwriting([*frames.files, *tracking.files.values()], [out, annotated])
         write_line = stack.enter_context(open_log(out)) if out else None
         write_picture = stack.enter_context(open_pictures(annotated, frames)) if annotated else None
         progress = stack.enter_context(progress_bar(quiet))
-        stop = stack.enter_context(stop_request())
+        stop = stack.enter_context(stop_request(stoppable))
         try:
             for frame in progress.track(frames, frames.frame_count, description=frames.name):
                 if frames.stills:
@@ -68,7 +76,7 @@ def command(
                 if write_line:
                     write_line(frame, result)
                 if write_picture:
-                    write_picture(frame, draw(frame.image, result))
+                    write_picture(frame, draw(tracker.frame_format.upright(frame.image), result))
                 summary.add(result)
                 if stop.is_set():
                     break

@@ -1,8 +1,7 @@
 """The start and the end of each alert, and the file that they are appended to."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
@@ -11,8 +10,10 @@ import msgspec
 
 from gazesdk.driver.state import Alert, AlertKind, DriverState
 from gazesdk.errors import OutputError
+from gazesdk.files import despite_full_disk
 
 EVENT_VERSION = 1
+MAX_LOG_BYTES = 16 * 2**20
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,26 +66,33 @@ class Events:
         )
 
 
-@contextmanager
-def open_event_log(path: Path) -> Iterator[Callable[[Event], None]]:
-    """Yields a function that appends one event, and returns once it is on the disk."""
+def open_event_log(path: Path, bounded: bool = False) -> Callable[[Event], None]:
+    """Gives a function that appends one event, and returns once it is on the disk.
+
+    The file is opened for each event, so it may be moved away, or be made only when the disk has room again.
+    A `bounded` one becomes `NAME.1` when it is full, in place of the last.
+    """
     if path.exists() and not path.is_file():
         raise OutputError(f"cannot write {path}: it is not a plain file")
     try:
-        file = path.open("a+b", buffering=0)
+        with despite_full_disk():
+            path.open("ab").close()
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror}") from error
+    target = path.resolve()
 
     def append(event: Event) -> None:
         try:
-            # A power cut or a full disk may have left half a line.
-            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-            line = (b"" if file.read(1) in (b"", b"\n") else b"\n") + event.to_json() + b"\n"
-            if file.write(line) != len(line):
-                raise OutputError(f"cannot write {path}: the disk is full")
-            os.fsync(file.fileno())
+            if bounded and target.exists() and target.stat().st_size >= MAX_LOG_BYTES:
+                target.replace(f"{target}.1")
+            with target.open("a+b", buffering=0) as file:
+                # A power cut or a full disk may have left half a line.
+                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+                line = (b"" if file.read(1) in (b"", b"\n") else b"\n") + event.to_json() + b"\n"
+                if file.write(line) != len(line):
+                    raise OutputError(f"cannot write {path}: the disk is full")
+                os.fsync(file.fileno())
         except OSError as error:
             raise OutputError(f"cannot write {path}: {error.strerror}") from error
 
-    with file:
-        yield append
+    return append

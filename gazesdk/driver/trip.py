@@ -75,7 +75,7 @@ class Trip:
         if not feed.live and (settings.can or settings.mqtt):
             warn("CAN and MQTT are used only with a live source")
         if outputs.events:
-            self.listeners.append(stack.enter_context(open_event_log(outputs.events)))
+            self.listeners.append(open_event_log(outputs.events, bounded=feed.live))
 
     def take(self, seen: Sighting | Outage) -> DriverState:
         speed, ignition = (self._can.speed_kmh, self._can.ignition) if self._can else (None, None)

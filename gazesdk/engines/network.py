@@ -6,6 +6,7 @@ from gazesdk import _core
 from gazesdk.arrays import Tensor, Transform
 from gazesdk.engines.record import Input, LevelFace, WholeFrame
 from gazesdk.engines.runner import Runner
+from gazesdk.engines.stopwatch import timed
 
 
 def cropper_for(spec: Input) -> _core.Cropper:
@@ -16,10 +17,11 @@ def cropper_for(spec: Input) -> _core.Cropper:
 
 
 class Network:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, name: str = "") -> None:
         self.record = runner.record
         self._runner = runner
-        self._cropper = cropper_for(runner.record.input)
+        self._crop = timed(cropper_for(runner.record.input).crop, "crops")
+        self._run = timed(runner.run, f"network {name or runner.record.role}")
 
     def run(self, frame: _core.Frame, crops: Sequence[Transform]) -> Iterator[dict[str, Tensor]]:
         """Yields the outputs for each crop. Read them before asking for the next: they are reused."""
@@ -27,7 +29,7 @@ class Network:
         for start in range(0, len(crops), len(slots)):
             batch = crops[start : start + len(slots)]
             for index, crop in enumerate(batch):
-                self._cropper.crop(frame, crop, slots[index])
-            outputs = self._runner.run(len(batch))
+                self._crop(frame, crop, slots[index])
+            outputs = self._run(len(batch))
             for index in range(len(batch)):
                 yield {name: tensor[index] for name, tensor in outputs.items()}

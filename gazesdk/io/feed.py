@@ -1,6 +1,6 @@
 """Gives the monitor results from a camera, a video or a log of `gazesdk track`. It needs OpenCV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from gazesdk.errors import SourceError
 from gazesdk.face.tracker import Tracker
 from gazesdk.io import Frame, open_source
 from gazesdk.io.replay import LOG_SUFFIXES, read_results
+from gazesdk.io.sources import is_address
 from gazesdk.io.watchdog import POLL_SECONDS, SILENT, Outage, Watchdog
 from gazesdk.result import Result
 
@@ -17,14 +18,14 @@ MAX_OUTAGES = 3000  # in one gap of a recording; its alert then simply lasts unt
 
 class Sighting(NamedTuple):
     result: Result
-    frame: Frame | None  # None in a replay
+    frame: Frame | None  # upright, as the result is; None in a replay
 
 
 class Feed:
     """Iterate over it once. `stack` frees the source."""
 
     def __init__(self, stack: ExitStack, source: str, make_tracker: Callable[[], Tracker]) -> None:
-        self.is_replay = "://" not in source and Path(source).suffix.lower() in LOG_SUFFIXES
+        self.is_replay = not is_address(source) and Path(source).suffix.lower() in LOG_SUFFIXES
         if self.is_replay:
             self.name, self.files, self.live = source, [Path(source)], False
             self.frame_count, self.rate = None, None
@@ -35,12 +36,13 @@ class Feed:
         tracker, opened = make_tracker(), open_source(source)
         self.name, self.files, self.live = opened.name, list(opened.files), opened.live
         self.frame_count, self.rate = opened.frame_count, opened.frames_per_second
-        frames = stack.enter_context(Watchdog(opened, lambda: open_source(source)) if opened.live else opened)
+        frames: Iterable[Frame | Outage] = (
+            stack.enter_context(Watchdog(opened, lambda: open_source(source)))
+            if opened.live
+            else stack.enter_context(opened)
+        )
         self._sightings = (
-            frame
-            if isinstance(frame, Outage)
-            else Sighting(tracker.infer(frame.image, frame.timestamp), frame)
-            for frame in frames
+            frame if isinstance(frame, Outage) else _sighting(tracker, frame) for frame in frames
         )
 
     def __iter__(self) -> Iterator[Sighting | Outage]:
@@ -56,3 +58,8 @@ class Feed:
                     yield Outage((last or 0.0) + count * POLL_SECONDS, SILENT)
                 last = now
             yield sighting
+
+
+def _sighting(tracker: Tracker, frame: Frame) -> Sighting:
+    result = tracker.infer(frame.image, frame.timestamp)
+    return Sighting(result, frame._replace(image=tracker.frame_format.upright(frame.image)))

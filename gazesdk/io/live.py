@@ -1,6 +1,7 @@
 """Cameras and network streams."""
 
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -9,9 +10,15 @@ import cv2
 import numpy as np
 
 from gazesdk.errors import SourceError
+from gazesdk.io.camera_address import CameraAddress
 from gazesdk.io.source import Frame, Source
 
 STREAM_TIMEOUT_MS = 10_000
+MODE_PROPERTIES = {
+    "width": cv2.CAP_PROP_FRAME_WIDTH,
+    "height": cv2.CAP_PROP_FRAME_HEIGHT,
+    "fps": cv2.CAP_PROP_FPS,
+}
 
 
 class LiveSource(Source):
@@ -19,15 +26,8 @@ class LiveSource(Source):
 
     live = True
 
-    def __init__(self, address: int | str) -> None:
-        if isinstance(address, str) and "://" in address:
-            self.name = re.sub(r"(?<=://).*@|\?.*", "", address)  # passwords and tokens stay out of logs
-            timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
-            timeouts += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
-            self._capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts)
-        else:
-            self.name = f"camera {address}"
-            self._capture = cv2.VideoCapture(address)
+    def __init__(self, capture: cv2.VideoCapture, name: str) -> None:
+        self._capture, self.name = capture, name
         if not self._capture.isOpened():
             raise SourceError(f"cannot open {self.name}: it is not there, is in use, or refuses access")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
@@ -66,3 +66,34 @@ class LiveSource(Source):
             with self._changed:
                 self._ended = True
                 self._changed.notify()
+
+
+def open_stream(address: str) -> LiveSource:
+    timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
+    timeouts += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
+    name = re.sub(r"(?<=://).*@|\?.*", "", address)  # passwords and tokens stay out of logs
+    return LiveSource(cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts), name)
+
+
+def open_camera(device: int | str) -> LiveSource:
+    # An OpenCV with GStreamer would try that first, and read a device's path as a pipeline or a file.
+    backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
+    return LiveSource(cv2.VideoCapture(device, backend), f"camera {device}")
+
+
+def open_v4l2(camera: CameraAddress) -> LiveSource:
+    """A driver answers a mode that it lacks with its nearest one. That is refused here."""
+    capture, name = cv2.VideoCapture(camera.number, cv2.CAP_V4L2), f"camera {camera.number}"
+    wanted = {key: (MODE_PROPERTIES[key], camera.mode[key]) for key in MODE_PROPERTIES if key in camera.mode}
+    if camera.pixel_format:  # first, since it decides the sizes on offer, as they do the rates
+        wanted = {"format": (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*camera.pixel_format)), **wanted}
+    for setting, value in wanted.values():
+        capture.set(setting, value)
+    refused = [key for key, (setting, value) in wanted.items() if round(capture.get(setting)) != value]
+    if refused and capture.isOpened():
+        capture.release()
+        raise SourceError(
+            f"{name} does not offer that {' and '.join(refused)}: "
+            f"v4l2-ctl -d {camera.number} --list-formats-ext lists its modes"
+        )
+    return LiveSource(capture, name)

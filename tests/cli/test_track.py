@@ -145,3 +145,18 @@ def test_a_stopped_run_leaves_whole_files(tmp_path, face, stop):
         assert out.read_text() == "earlier work"
     else:
         assert 0 < len(lines(out)) < 1500
+
+
+@pytest.mark.parametrize("command", ["track", "monitor"])
+def test_a_turned_and_mirrored_camera_is_drawn_upright(cli, tmp_path, command):
+    upright = scene((200, 180, 260))
+    drawn = []
+    for name, image, options in [
+        ("plain", upright, []),
+        ("mounted", np.rot90(upright[:, ::-1]).copy(), ["--rotate", 90, "--mirror"]),
+    ]:
+        source, video = write_video(tmp_path / f"{name}.avi", [image] * 3), tmp_path / f"{name}-drawn.avi"
+        assert cli(command, source, "--video", video, *options)[0] == 0
+        with open_source(video) as frames:
+            drawn.append(next(iter(frames)).image)
+    assert cv2.absdiff(*drawn).mean() < 3 < cv2.absdiff(drawn[0][:, ::-1].copy(), drawn[1]).mean()

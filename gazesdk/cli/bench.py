@@ -1,0 +1,64 @@
+"""`gazesdk bench`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from gazesdk.cli import options
+from gazesdk.cli.demo import DRIVE
+from gazesdk.cli.terminal import console
+
+if TYPE_CHECKING:
+    from gazesdk.device.timing import Timings
+
+
+@options.with_groups
+def command(
+    source: Annotated[
+        str | None, typer.Argument(help="Any source of `gazesdk track`. Without it, the demo's drive.")
+    ] = None,
+    *,
+    tracking: options.Tracking,
+    frames: Annotated[int, typer.Option(min=1, help="The most frames to time.")] = 300,
+    as_json: options.AsJson = False,
+) -> None:
+    """Time each stage of the tracker on this device, and measure its memory."""
+    from gazesdk.device.board import board_name
+    from gazesdk.device.timing import measure
+    from gazesdk.io import open_source
+
+    with open_source(DRIVE if source is None else source) as opened:
+        timings = measure(tracking.open, opened, frames, opened.stills)
+    setup = {
+        "board": board_name(),
+        "device": "cuda" if tracking.needs_gpu else "cpu",
+        "threads": tracking.threads,
+        "engine": str(tracking.engine or "bundled"),
+        "source": DRIVE.name if source is None else opened.name,
+    }
+    if as_json:
+        print(msgspec.json.encode(setup | msgspec.to_builtins(timings)).decode())
+    else:
+        print("; ".join(f"{name}: {value}" for name, value in setup.items()))
+        _print_table(timings)
+    if not timings.frames_with_face:
+        console().print("gazesdk: no face was found, so only the search was timed")
+
+
+def _print_table(timings: "Timings") -> None:
+    headings = "Frames", "Mean", "Median", "95%", "99%", "Worst"
+    table = Table("Stage, in ms", *(Column(heading, justify="right") for heading in headings), box=None)
+    for name, stage in timings.stages.items():
+        frames, *milliseconds = msgspec.structs.astuple(stage)
+        table.add_row(name, str(frames), *(f"{value:.2f}" for value in milliseconds))
+    Console(markup=False, highlight=False).print(table)
+    width, height = timings.frame_size
+    print(
+        f"{timings.frames_per_second:.0f} frames a second at {width}x{height}; "
+        f"a face in {timings.frames_with_face} of {timings.frames}.\n"
+        f"Loaded in {timings.load_seconds:.1f} s. "
+        f"Memory: {timings.loaded_memory_mb:.0f} MB loaded, {timings.peak_memory_mb:.0f} MB at the peak."
+    )

@@ -1,0 +1,1 @@
+"""Life on the device: diagnosis, timing and systemd."""
