@@ -7,6 +7,8 @@ import cv2
 import typer
 from rich.progress import track
 
+from gazesdk.errors import GazeError
+
 from .arrays import RenderError
 from .facekit import save_atomically
 from .photos import Photos, load_photos
@@ -30,7 +32,7 @@ def render(
     facekit: Annotated[Path, typer.Argument(help="A checkout of ICT-FaceKit.")],
     out: Annotated[Path | None, typer.Option(help="The folder for shards; finished ones are kept.")] = None,
     sheet: Annotated[Path | None, typer.Option(help="A contact sheet to write.")] = None,
-    count: Annotated[int, typer.Option(help="Samples in all.")] = 150_000,
+    count: Annotated[int, typer.Option(help="Samples in all.")] = 100_000,
     seed: int = 0,
     faces: Annotated[Path | None, typer.Option(help="An .npz index of photos to take skin from.")] = None,
     images: Annotated[Path | None, typer.Option(help="The folder that the index's paths start from.")] = None,
@@ -50,7 +52,7 @@ def render(
             write_sheet(sheet, rig, photos, seed)
         if out:
             _write_shards(out, rig, photos, seed, count)
-    except (RenderError, OSError) as error:
+    except (GazeError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(1) from error
 

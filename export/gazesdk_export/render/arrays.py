@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gazesdk.errors import InputError
+
 Array = NDArray[Any]
 Rng = np.random.Generator
 
 DISPLAY_GAMMA = 2.2
 
 
-class RenderError(ValueError):
+class RenderError(InputError):
     """The renderer's input is missing or malformed."""
 
 

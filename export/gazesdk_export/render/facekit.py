@@ -1,11 +1,12 @@
 """Reads ICT-FaceKit's OBJ files, and keeps the parsed arrays in a cache beside them."""
 
 import contextlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from gazesdk.files import atomic_path
 
 from .arrays import Array, RenderError
 
@@ -84,7 +85,5 @@ def load_facekit(folder: Path) -> FaceKit:
 
 
 def save_atomically(path: Path, arrays: dict[str, Array]) -> None:
-    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial")
-    with partial.open("wb") as file:
+    with atomic_path(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
-    partial.replace(path)
