@@ -9,8 +9,9 @@ from gazesdk.calibration import Calibration, calibrate
 from gazesdk.camera import Camera
 from gazesdk.driver import Alert, AlertKind, DriverMonitor, DriverState
 from gazesdk.errors import EngineError, GazeError, InputError, OutputError, SourceError
+from gazesdk.face.gimbal import Gimbal
 from gazesdk.face.tracker import Tracker
-from gazesdk.result import Eyes, Face, Gaze, Head, Result
+from gazesdk.result import Eyes, Face, Gaze, Head, Result, Viewing
 from gazesdk.screen import Screen
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Face",
     "Gaze",
     "GazeError",
+    "Gimbal",
     "Head",
     "InputError",
     "OutputError",
@@ -32,5 +34,6 @@ __all__ = [
     "Screen",
     "SourceError",
     "Tracker",
+    "Viewing",
     "calibrate",
 ]

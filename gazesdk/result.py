@@ -29,6 +29,13 @@ class Gaze(Struct, frozen=True, eq=False):
     source: Literal["eyes", "head"]
 
 
+class Viewing(Struct, frozen=True):
+    """Where the person looks, by head and eyes together. Unlike `Gaze`, it is meant for far faces too."""
+
+    yaw: float
+    pitch: float
+
+
 class Eyes(Struct, frozen=True):
     """Openness of the person's own left and right eye, 0 (shut) to 1, or None when it is not visible."""
 
@@ -49,6 +56,8 @@ class Face(Struct, frozen=True, eq=False):
     eyes: Eyes
     mouth: float
     reliable: bool
+    sector: int | None = None  # 0 to 11, of `viewing` across the picture; None when facing the camera
+    viewing: Viewing = Viewing(0.0, 0.0)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, rounded to well below what is measured."""
@@ -74,6 +83,8 @@ class Face(Struct, frozen=True, eq=False):
             },
             "mouth": round(self.mouth, 3),
             "reliable": self.reliable,
+            "sector": self.sector,
+            "viewing": {"yaw": round(self.viewing.yaw, 3), "pitch": round(self.viewing.pitch, 3)},
         }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from gazesdk.engines.cuda import Gpu, tensorrt_logger
 from gazesdk.engines.onnx import OnnxRunner, one_line
 from gazesdk.engines.plan import PLAN_SUFFIX, PLAN_VERSION, Plan, read_file, read_plan, write_plan
+from gazesdk.engines.record import Record
 from gazesdk.engines.reference import Gap, Precision, gap_from_note, read_note
 from gazesdk.engines.tensorrt import TensorRTRunner
 from gazesdk.errors import EngineError, OutputError
@@ -18,9 +19,9 @@ MAX_BATCH = 4  # Tracker's default number of faces; more take several runs
 _log = logging.getLogger("gazesdk")
 
 
-def build_plan(model: Path, gpu: Gpu) -> tuple[Plan, Gap]:
+def build_plan(model: Path, gpu: Gpu, record: Record | None = None) -> tuple[Plan, Gap]:
     """A plan that gives the engine's reference outputs, and how far it is from them."""
-    on_cpu = OnnxRunner(model, threads=1)
+    on_cpu = OnnxRunner(model, 1, record)
     record, note = on_cpu.record, read_note(on_cpu, str(model))
     if (note.precision, note.target) == ("int8", "cpu"):
         raise EngineError(f"{model} is quantised for the CPU: export it again with --target tensorrt")
@@ -38,7 +39,7 @@ def build_plan(model: Path, gpu: Gpu) -> tuple[Plan, Gap]:
     return plan, found
 
 
-def cached_runner(model: Path, gpu: Gpu) -> TensorRTRunner:
+def cached_runner(model: Path, gpu: Gpu, record: Record | None = None) -> TensorRTRunner:
     """Builds on first use. The cache is keyed by the model's content, the GPU and TensorRT's version."""
     key = hashlib.sha256(read_file(model) + f"{gpu.name}|{gpu.tensorrt_version}|{PLAN_VERSION}".encode())
     folder = cache_folder()
@@ -46,7 +47,7 @@ def cached_runner(model: Path, gpu: Gpu) -> TensorRTRunner:
     with suppress(EngineError):  # a plan that is absent or damaged is built anew
         return TensorRTRunner(read_plan(path), gpu, str(model))
     _log.warning("gazesdk: building %s for %s; this can take minutes, once", model.name, gpu.name)
-    plan, _ = build_plan(model, gpu)
+    plan, _ = build_plan(model, gpu, record)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_plan(plan, path)

@@ -1,20 +1,24 @@
 """Finds engine files and opens them on a device."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import gazesdk
+from gazesdk import checks
 from gazesdk.engines.building import cached_runner
 from gazesdk.engines.cuda import Gpu
 from gazesdk.engines.network import Network
 from gazesdk.engines.onnx import OnnxRunner
 from gazesdk.engines.plan import is_plan, read_plan, require_file
+from gazesdk.engines.record import Record
 from gazesdk.engines.runner import Runner
 from gazesdk.engines.tensorrt import TensorRTRunner
-from gazesdk.errors import EngineError
+from gazesdk.errors import EngineError, InputError
 
 DEVICES = ("cpu", "cuda")
+MAX_THREADS = 256
 
 
 def bundled_file(name: str) -> Path:
@@ -30,29 +34,49 @@ def bundled_engines() -> list[Path]:
     return [bundled_file(name) for name in sorted(names)]
 
 
+def engine_path(given: object, name: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{name} must be a path, not {type(given).__name__}")
+    return Path(given)
+
+
 @dataclass(frozen=True)
 class Loader:
     device: str = "cpu"
     threads: int = 1
 
+    @classmethod
+    def choose(cls, engine: Path | None, device: str | None, threads: int = 1) -> "Loader":
+        """From a caller's options. Without a device, it is CUDA for a plan and else the CPU."""
+        if device is None:
+            device = "cuda" if engine and is_plan(engine) else "cpu"
+        return cls(checks.choice(device, "device", DEVICES), checks.count(threads, "threads", MAX_THREADS))
+
     def open(self, path: Path, role: str) -> Network:
+        return Network(self.runner(path, role), path.stem)
+
+    def runner(self, path: Path, role: str) -> Runner:
         require_file(path, "engine")
         runner = self._runner(path)
         if runner.record.role != role:
             raise EngineError(f"{path} is a {runner.record.role} engine, where a {role} engine is needed")
-        return Network(runner)
+        return runner
+
+    def foreign(self, path: Path, record: Record) -> Network:
+        """An ONNX file that has no record of its own."""
+        return Network(self._runner(path, record), path.stem)
 
     def bundled(self, name: str, role: str) -> Network:
         return self.open(bundled_file(f"{name}.onnx"), role)
 
-    def _runner(self, path: Path) -> Runner:
+    def _runner(self, path: Path, record: Record | None = None) -> Runner:
         if self.device == "cpu":
             if is_plan(path):
                 raise EngineError(f"{path} is a TensorRT plan, which needs device 'cuda': use its ONNX file")
-            return OnnxRunner(path, self.threads)
+            return OnnxRunner(path, self.threads, record)
         if is_plan(path):
             return TensorRTRunner(read_plan(path), self._gpu, str(path))
-        return cached_runner(path, self._gpu)
+        return cached_runner(path, self._gpu, record)
 
     @cached_property
     def _gpu(self) -> Gpu:

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from gazesdk.arrays import Tensor
-from gazesdk.engines.record import METADATA_KEY, decode_record
+from gazesdk.engines.record import METADATA_KEY, Record, decode_record
 from gazesdk.errors import EngineError
 
 FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises
@@ -18,15 +18,16 @@ FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises
 class OnnxRunner:
     """Runs one crop at a time: on a CPU, a batch only pushes the feature maps out of the cache."""
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, record: Record | None = None) -> None:
+        """`record` describes a file that has none of its own."""
         self._session = session = open_session(path, threads)
         self.metadata: Mapping[str, str] = session.get_modelmeta().custom_metadata_map
-        if METADATA_KEY not in self.metadata:
+        if record is None and METADATA_KEY not in self.metadata:
             raise EngineError(
                 f"{path} is an ONNX file with no gazesdk engine record; add one, with its own preset: "
                 f"gazesdk import {shlex.quote(str(path))} --preset mobilegaze -o engine.onnx"
             )
-        self.record = decode_record(self.metadata[METADATA_KEY], str(path))
+        self.record = record or decode_record(self.metadata[METADATA_KEY], str(path))
         self.inputs = np.zeros((1, *self.record.input.shape), np.float32)
         self._outputs = {
             name: np.zeros((1, *shape), np.float32) for name, shape in self.record.output_shapes.items()

@@ -53,7 +53,16 @@ class NormalisedFace(Part, frozen=True, tag_field="kind", tag="normalised"):
     field: Positive
 
 
-Region = WholeFrame | LevelFace | EyeBand | FaceBox | NormalisedFace
+class NoseCentred(Part, frozen=True, tag_field="kind", tag="keypoints"):
+    """No picture, but the 70 keypoints from the nose, in units of its distance to the chin.
+
+    The input has a column for each, and one row of distances or two of x and y.
+    """
+
+    features: Literal["distances", "xy"]
+
+
+Region = WholeFrame | LevelFace | EyeBand | FaceBox | NormalisedFace | NoseCentred
 
 
 class Input(Part, frozen=True):
@@ -142,7 +151,30 @@ class Direction(Part, frozen=True, tag_field="kind", tag="vector"):
         return {"vector": (3,)}
 
 
-Output = Anchors | Mesh | Points | Bins | Angles | Direction
+class Sectors(Part, frozen=True, tag_field="kind", tag="sectors"):
+    """A score for each of the 12 viewing `sectors`."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"sectors": (12,)}
+
+
+Layout = Literal["yolox", "yolox_decoded", "columns", "rows", "best"]
+
+
+class Objects(Part, frozen=True, tag_field="kind", tag="objects"):
+    """An object detector's one tensor, `name`, in its maker's `layout`."""
+
+    layout: Layout
+    name: str
+    shape: tuple[int, int]
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {self.name: self.shape}
+
+
+Output = Anchors | Mesh | Points | Bins | Angles | Direction | Sectors | Objects
 
 # What an engine that reads the eyes gives beside the gaze. `eyes` has a row for each eye, the image's left
 # first: the pupil's x and y in the crop, openness and visibility. `sigma` is in degrees.
@@ -156,7 +188,7 @@ class Weights(Part, frozen=True):
 
 class Record(Part, frozen=True):
     version: int
-    role: Literal["detector", "keypoints", "gaze"]
+    role: Literal["detector", "keypoints", "gaze", "sectors"]
     input: Input
     output: Output
     weights: Weights

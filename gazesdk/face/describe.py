@@ -5,8 +5,10 @@ import math
 from gazesdk import _core
 from gazesdk.calibration import Calibration
 from gazesdk.face.eyes import EyeReading
-from gazesdk.face.tracks import Track
-from gazesdk.result import Face, Gaze, Head
+from gazesdk.face.sector_classifier import SectorClassifier, turned_to
+from gazesdk.face.track import Track
+from gazesdk.face.viewing import bundled_net, facing, sector_of, weighed
+from gazesdk.result import Face, Gaze, Head, Viewing
 
 HEAD_SIGMA = 25.0  # degrees between head and gaze that 68% of FairFace's people stay within
 MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
@@ -22,11 +24,13 @@ def describe(
     frame: _core.Frame,
     timestamp: float | None,
     calibration: Calibration | None,
+    classifier: SectorClassifier | None,
+    long_distance: bool,
 ) -> Face:
     fit, pose = track.fit, track.fit.pose
-    head = Head(*track.steadier.head([pose.yaw, pose.pitch, pose.roll], timestamp))
+    head = Head(*track.steadier.steady("head", [pose.yaw, pose.pitch, pose.roll], timestamp))
     if reading.gaze:
-        yaw, pitch = track.steadier.gaze([reading.gaze.yaw, reading.gaze.pitch], timestamp)
+        yaw, pitch = track.steadier.steady("gaze", [reading.gaze.yaw, reading.gaze.pitch], timestamp)
         if calibration:
             yaw, pitch = calibration.corrected(yaw, pitch, head.yaw, head.pitch)
         gaze = Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, reading.gaze.sigma, "eyes")
@@ -37,7 +41,17 @@ def describe(
     keypoints = fit.keypoints[:, :2].copy()
     if reading.pupils:
         keypoints[68:] = reading.pupils
-    facing = math.cos(math.radians(pose.yaw)) * math.cos(math.radians(pose.pitch))
+    by_head = bundled_net().angles(keypoints)
+    squareness = facing(pose.yaw, pose.pitch)
+    if long_distance:
+        # The mesh reads little over 55 degrees however far a head turns, and from above many turn further.
+        squareness = min(squareness, facing(*by_head))
+    viewing = weighed(by_head, gaze, reading)
+    if gaze.source == "head":  # eyes that are read have been smoothed, and they outweigh the rest
+        viewing = Viewing(*track.steadier.steady("viewing", [viewing.yaw, viewing.pitch], timestamp))
+    sector = sector_of(viewing.yaw, viewing.pitch)
+    if classifier and sector is not None and (sector := classifier.classify(keypoints)) is not None:
+        viewing = turned_to(viewing, sector)
     # The mesh doubts a masked face, but two eyes where it put them bear it out.
     confirmed = fit.presence >= MIN_PRESENCE or None not in (reading.eyes.left, reading.eyes.right)
     x0, y0, x1, y1 = track.box
@@ -51,7 +65,9 @@ def describe(
         gaze=gaze,
         eyes=reading.eyes,
         mouth=_within(_core.lip_gap(fit.keypoints) / WIDE_LIP_GAP, 1.0),
-        reliable=confirmed and facing >= _MIN_FACING,
+        reliable=confirmed and squareness >= _MIN_FACING,
+        sector=sector,
+        viewing=viewing,
     )
 
 

@@ -11,6 +11,7 @@ from gazesdk.face.keypoints import Fit
 from gazesdk.result import Eyes
 
 MIN_EYE_DISTANCE = 20  # pixels; each eye is then under 10 wide, the least that the network has seen
+MIN_GLIMPSE_DISTANCE = 10  # down to this, the network still adds to what the head tells of the sector
 MIN_VISIBILITY = 0.5
 SHUT = 0.25  # openness below which the lid hides the pupil
 
@@ -19,6 +20,7 @@ class EyeReading(NamedTuple):
     eyes: Eyes
     pupils: list[tuple[float, float]] | None  # frame pixels, the image's left first
     gaze: GazeReading | None  # None when no eye is open and in view
+    glimpse: GazeReading | None = None  # in place of all that, from eyes too small to be reported
 
 
 _UNSEEN = EyeReading(Eyes(None, None, False), None, None)
@@ -31,15 +33,19 @@ class EyeReader:
         self._bundled, self._custom = bundled, custom
 
     def sees_both(self, frame: _core.Frame, fit: Fit) -> bool:
-        [(eyes, _, _)] = self.read(frame, [fit])
+        eyes = self.read(frame, [fit])[0].eyes
         return None not in (eyes.left, eyes.right)
 
     def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
         readings = [_UNSEEN] * len(fits)
-        large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_EYE_DISTANCE}
+        large = {
+            index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_GLIMPSE_DISTANCE
+        }
         results = read_gaze(self._bundled, frame, list(large.values()))
         for index, (gaze, crop, outputs) in zip(large, results, strict=True):
-            readings[index] = _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
+            reading = _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
+            is_readable = fits[index].pose.eye_distance >= MIN_EYE_DISTANCE
+            readings[index] = reading if is_readable else _UNSEEN._replace(glimpse=reading.gaze)
         if self._custom:
             readable = {index: fit for index, fit in large.items() if readings[index].gaze}
             results = read_gaze(self._custom, frame, list(readable.values()))

@@ -6,21 +6,9 @@ from gazesdk import _core
 from gazesdk.arrays import Box
 from gazesdk.face.detection import Detection, Detector, Window
 
-SAME_FACE_SHARE = 0.5  # of the smaller box
 MAX_PASSES = 3
 TALL, HALF_WITH_OVERLAP = 1.2, 0.56
 CLOSE_LOOK_SPAN = 2.2  # a window of this many face sizes suits the near detector
-
-
-def same_face(first: Box, second: Box) -> bool:
-    """Also true of a box within another: the far detector can take one lens of glasses for a face."""
-    width = min(first[2], second[2]) - max(first[0], second[0])
-    height = min(first[3], second[3]) - max(first[1], second[1])
-    return min(width, height) > 0 and width * height > SAME_FACE_SHARE * min(area(first), area(second))
-
-
-def area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 class Search:
@@ -32,18 +20,18 @@ class Search:
 
     def everywhere(self, frame: _core.Frame) -> list[Detection]:
         """A face may be listed once for each pass that sees it."""
-        return [face for detector, window in self._passes(frame) for face in detector.detect(frame, window)]
+        return [face for detector, window in self.passes(frame) for face in detector.detect(frame, window)]
 
     def in_turn(self, frame: _core.Frame) -> list[Detection]:
         """One pass per call, to spread the cost over a video's frames."""
-        passes = self._passes(frame)
+        passes = self.passes(frame)
         detector, window = passes[next(self._turns) % len(passes)]
         return detector.detect(frame, window)
 
     def close_look(self, frame: _core.Frame, box: Box, eye_slope: float) -> list[Detection]:
         return self._near.detect(frame, Window.around(box, CLOSE_LOOK_SPAN, eye_slope))
 
-    def _passes(self, frame: _core.Frame) -> list[tuple[Detector, Window]]:
+    def passes(self, frame: _core.Frame) -> list[tuple[Detector, Window]]:
         width, height = frame.width, frame.height
         whole = Window.around((0, 0, width, height))
         if height < TALL * width:

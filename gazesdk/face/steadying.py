@@ -16,10 +16,7 @@ class Steadier:
     """With no timestamp there is no time to smooth over, and values pass unchanged."""
 
     def __init__(self) -> None:
-        self._head, self._gaze = _smoother(), _smoother()
+        self._smoothers = {part: _smoother() for part in ("head", "gaze", "viewing")}
 
-    def head(self, angles: list[float], timestamp: float | None) -> list[float]:
-        return angles if timestamp is None else self._head.update(angles, timestamp)
-
-    def gaze(self, angles: list[float], timestamp: float | None) -> list[float]:
-        return angles if timestamp is None else self._gaze.update(angles, timestamp)
+    def steady(self, part: str, angles: list[float], timestamp: float | None) -> list[float]:
+        return angles if timestamp is None else self._smoothers[part].update(angles, timestamp)

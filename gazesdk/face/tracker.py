@@ -2,28 +2,33 @@
 
 import os
 import threading
-from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gazesdk import checks
+from gazesdk.arrays import Transform
 from gazesdk.calibration import Calibration
 from gazesdk.camera import Camera, lens_for
-from gazesdk.engines.loading import DEVICES, Loader
+from gazesdk.engines.loading import Loader, engine_path
 from gazesdk.errors import InputError
+from gazesdk.face.crowd import Crowd
 from gazesdk.face.describe import describe
 from gazesdk.face.detection import Detector
 from gazesdk.face.eyes import EyeReader
 from gazesdk.face.following import Follower
+from gazesdk.face.gimbal import Gimbal
 from gazesdk.face.keypoints import MeshFitter
 from gazesdk.face.search import Search
+from gazesdk.face.sector_classifier import SectorClassifier
+from gazesdk.face.sweep import HINT, Sweep
 from gazesdk.face.tracks import Tracks
 from gazesdk.frames import FrameFormat
 from gazesdk.result import Result
 
 MAX_FACES = 1024
-MAX_THREADS = 256
+SMALLEST_FACE = 16  # pixels
 UNTIMED_FRAME_SECONDS = 1 / 30  # paces the searches, and nothing else, when frames have no timestamps
 
 _Loadable = TypeVar("_Loadable", Camera, Calibration)
@@ -37,9 +42,11 @@ class Tracker:
         device: "cpu" or "cuda"; None is CUDA for a `.engine` file, else the CPU.
         max_faces: the most faces to follow at once.
         min_confidence: the least score, 0 to 1, at which a face is found and kept.
+        min_face: the smallest face to search for, in pixels; without it, 8% of the frame's width.
         threads: CPU threads for each network.
         camera: the lens, or its file; without one, 60 degrees across the frame's longer side is assumed.
         calibration: one person's correction, or its file. It applies to the primary face.
+        sectors: an engine from `gazesdk train sectors`, to give `face.sector` in place of the bundled one.
         color: the frames' layout: bgr, rgb, gray, nv12, yuyv, uyvy, or gray10 to gray16 for uint16.
         rotate: 0, 90, 180 or 270, the clockwise turn that sets a frame upright.
         mirror: swap left and right after that. Boxes and results are in the upright, unmirrored picture.
@@ -52,23 +59,21 @@ class Tracker:
         device: str | None = None,
         max_faces: int = 4,
         min_confidence: float = 0.5,
+        min_face: float | None = None,
         threads: int = 1,
         camera: Camera | str | os.PathLike[str] | None = None,
         calibration: Calibration | str | os.PathLike[str] | None = None,
+        sectors: str | os.PathLike[str] | None = None,
         color: str = "bgr",
         rotate: int = 0,
         mirror: bool = False,
     ) -> None:
-        if not isinstance(engine, str | os.PathLike | None):
-            raise InputError(f"engine must be a path, not {type(engine).__name__}")
-        path = None if engine is None else Path(engine)
-        if device is None:
-            device = "cuda" if path and path.suffix.lower() == ".engine" else "cpu"
-        loader = Loader(
-            checks.choice(device, "device", DEVICES), checks.count(threads, "threads", MAX_THREADS)
-        )
+        path = None if engine is None else engine_path(engine, "engine")
+        loader = Loader.choose(path, device, threads)
         max_faces = checks.count(max_faces, "max_faces", MAX_FACES)
         min_confidence = checks.number(min_confidence, "min_confidence", 0, 1)
+        if min_face is not None:
+            min_face = checks.number(min_face, "min_face", SMALLEST_FACE, checks.MAX_FRAME_SIDE)
         self.frame_format = FrameFormat(color, rotate, mirror)
         camera = _given_or_loaded(camera, Camera, "camera")
         self._camera = camera and self.frame_format.upright_camera(camera)
@@ -76,13 +81,19 @@ class Tracker:
 
         custom = None if path is None else loader.open(path, "gaze")
         self._eyes = EyeReader(loader.bundled("eyes", "gaze"), custom)
-        self._tracks = open_tracks(loader, max_faces, min_confidence, self._eyes)
+        self._tracks = open_tracks(loader, max_faces, min_confidence, self._eyes, min_face)
+        self._sectors = None if sectors is None else SectorClassifier(sectors, device=device)
+        self._long_distance = min_face is not None
         self._lock = threading.Lock()
         self._clock = 0.0
         self.reset()
 
     def infer(
-        self, frame: NDArray[Any], timestamp: float | None = None, boxes: ArrayLike | None = None
+        self,
+        frame: NDArray[Any],
+        timestamp: float | None = None,
+        boxes: ArrayLike | None = None,
+        gimbal: Gimbal | None = None,
     ) -> Result:
         """Measure every face in a frame.
 
@@ -90,25 +101,39 @@ class Tracker:
             frame: laid out as `color` says, with any strides. It is neither copied nor kept.
             timestamp: seconds, never less than the last. Without it nothing is smoothed.
             boxes: the caller's faces as (x0, y0, x1, y1), in place of detection.
+            gimbal: the camera's angles and zoom in this frame.
         """
         image = self.frame_format.view(frame)
         size = image.width, image.height
-        lens = lens_for(self._camera, *size)
+        camera, aim = self._camera, None
+        if gimbal is not None:
+            if not isinstance(gimbal, Gimbal):
+                raise InputError(f"gimbal must be a gazesdk.Gimbal, not {type(gimbal).__name__}")
+            camera = gimbal.zoomed(camera, *size)
+            aim = gimbal.to_pixels(camera)
+        lens = lens_for(camera, *size)
         if timestamp is not None:
             timestamp = checks.number(timestamp, "timestamp")
         given = None if boxes is None else checks.boxes(boxes, *size)
         with self._lock:
             self._advance(timestamp, size)
-            tracks = self._tracks
+            turn = None if aim is None or self._aim is None else aim @ np.linalg.inv(self._aim)
+            tracks, self._aim = self._tracks, aim
             if given is None:
-                tracks.follow(image, lens, self._clock, is_video=timestamp is not None)
+                tracks.follow(image, lens, self._clock, timestamp is not None, turn)
             else:
                 tracks.take_boxes(image, lens, self._clock, given)
             readings = self._eyes.read(image, [track.fit for track in tracks.visible])
             first = tracks.primary()
             faces = {
                 track: describe(
-                    track, reading, image, timestamp, self._calibration if track is first else None
+                    track,
+                    reading,
+                    image,
+                    timestamp,
+                    self._calibration if track is first else None,
+                    self._sectors,
+                    self._long_distance,
                 )
                 for track, reading in zip(tracks.visible, readings, strict=True)
             }
@@ -121,6 +146,7 @@ class Tracker:
             self._tracks.clear()
             self._last_timestamp: float | None = None
             self._frame_size = (0, 0)
+            self._aim: Transform | None = None  # from directions in the world to the last frame's pixels
 
     def _advance(self, timestamp: float | None, size: tuple[int, int]) -> None:
         last = self._last_timestamp
@@ -148,14 +174,20 @@ def _given_or_loaded(value: object, kind: type[_Loadable], name: str) -> _Loadab
 
 
 def open_tracks(
-    loader: Loader, max_faces: int, min_confidence: float, eyes: EyeReader | None = None
+    loader: Loader,
+    max_faces: int,
+    min_confidence: float,
+    eyes: EyeReader | None = None,
+    min_face: float | None = None,
 ) -> Tracks:
     """Everything up to the keypoints and head pose, on the bundled networks."""
-    near, far = (
-        Detector(loader.bundled(f"face_detector_{reach}", "detector"), min_confidence)
-        for reach in ("near", "far")
-    )
+    networks = [loader.bundled(f"face_detector_{reach}", "detector") for reach in ("near", "far")]
+    search = Search(*(Detector(network, min_confidence) for network in networks))
     fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
     eyes = eyes or EyeReader(loader.bundled("eyes", "gaze"), None)
     follower = Follower(loader.bundled("keypoints", "keypoints"), fitter)
-    return Tracks(Search(near, far), fitter, follower, eyes.sees_both, max_faces, min_confidence)
+    if min_face is None:
+        return Tracks(search, fitter, follower, eyes.sees_both, max_faces, min_confidence)
+    near, far = (Detector(network, HINT * min_confidence) for network in networks)
+    sweep = Sweep(near, far, min_face, min_confidence)
+    return Crowd(search, fitter, follower, eyes.sees_both, max_faces, min_confidence, sweep)

@@ -1,0 +1,46 @@
+// What the binding files share. Only they know Python.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cstring>
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace gazesdk {
+
+template <typename T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Shape = std::vector<py::ssize_t>;
+
+constexpr py::ssize_t kAny = -1;
+
+inline void require_shape(const py::array& array, const Shape& shape, const char* name) {
+  const auto fits = [](py::ssize_t wanted, py::ssize_t size) { return wanted == kAny || wanted == size; };
+  if (std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim(), fits)) return;
+  throw py::value_error(
+      py::str("{} must have shape {}, not {}").format(name, py::tuple(py::cast(shape)), array.attr("shape")));
+}
+
+// Between arrays and the core's nested std::array types, which have the same layout.
+template <typename Fixed, typename T>
+Fixed from_array(const Array<T>& array, const char* name) {
+  require_shape(array, {std::tuple_size_v<Fixed>, std::tuple_size_v<typename Fixed::value_type>}, name);
+  Fixed fixed;
+  std::memcpy(&fixed, array.data(), sizeof fixed);
+  return fixed;
+}
+
+template <typename Rows>
+auto to_array(const Rows& rows) {
+  using Row = typename Rows::value_type;
+  using T = typename Row::value_type;
+  return Array<T>({rows.size(), std::tuple_size_v<Row>}, reinterpret_cast<const T*>(rows.data()));
+}
+
+void bind_long_distance(py::module_& module);
+
+}  // namespace gazesdk

@@ -1,0 +1,68 @@
+#include "matching.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace gazesdk {
+namespace {
+
+std::vector<float> centred(const Square& square) {
+  std::vector<float> levels(square.levels, square.levels + square.side * square.side);
+  const float mean = std::accumulate(levels.begin(), levels.end(), 0.0) / levels.size();
+  for (float& level : levels) level -= mean;
+  return levels;
+}
+
+// Where the parabola through three scores peaks, from the middle one.
+double peak(double before, double at, double after) {
+  const double bend = 2 * at - before - after;
+  return bend > 0 ? std::clamp((after - before) / (2 * bend), -0.5, 0.5) : 0;
+}
+
+}  // namespace
+
+Vec3 find_patch(const Square& patch, const Square& picture, double flat, double pull) {
+  const std::vector<float> wanted = centred(patch), seen = centred(picture);
+  const int places = picture.side - patch.side + 1;
+  const double count = wanted.size(), floor = flat * flat * count;
+  const double wanted_power = std::inner_product(wanted.begin(), wanted.end(), wanted.begin(), floor);
+
+  // Every place is summed at once, in rows as long as the picture's: one long loop, which vectorises.
+  const int length = (places - 1) * picture.side + places;
+  std::vector<float> shared(length), sums(length), powers(length);
+  for (int row = 0; row < patch.side; ++row) {
+    for (int column = 0; column < patch.side; ++column) {
+      const float weight = wanted[row * patch.side + column];
+      const float* levels = seen.data() + row * picture.side + column;
+      for (int i = 0; i < length; ++i) {
+        shared[i] += weight * levels[i];
+        sums[i] += levels[i];
+        powers[i] += levels[i] * levels[i];
+      }
+    }
+  }
+  const auto alike = [&](int x, int y) {
+    const int i = y * picture.side + x;
+    const double power = std::max(powers[i] - sums[i] * sums[i] / count, 0.0) + floor;
+    return power * wanted_power > 0 ? shared[i] / std::sqrt(power * wanted_power) : 0;
+  };
+
+  const double middle = (places - 1) / 2.0;
+  int best_x = places / 2, best_y = places / 2;
+  double best = -INFINITY;
+  for (int y = 0; y < places; ++y) {
+    for (int x = 0; x < places; ++x) {
+      const double away = std::sqrt((x - middle) * (x - middle) + (y - middle) * (y - middle));
+      const double score = alike(x, y) - pull * away / std::max(middle, 1.0);
+      if (score > best) best = score, best_x = x, best_y = y;
+    }
+  }
+  const double at = alike(best_x, best_y);
+  const auto inner = [&](int place) { return place > 0 && place < places - 1; };
+  const double right = inner(best_x) ? peak(alike(best_x - 1, best_y), at, alike(best_x + 1, best_y)) : 0;
+  const double below = inner(best_y) ? peak(alike(best_x, best_y - 1), at, alike(best_x, best_y + 1)) : 0;
+  return {best_x + right - middle, best_y + below - middle, at};
+}
+
+}  // namespace gazesdk

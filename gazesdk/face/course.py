@@ -1,0 +1,66 @@
+"""Where a face is heading. A small face can move by its own width between frames."""
+
+import statistics
+from collections import deque
+
+import numpy as np
+
+from gazesdk import _core
+from gazesdk.arrays import Box, Tensor, Transform
+from gazesdk.face.boxes import centre, side
+from gazesdk.face.motion import moved, similarity
+
+PATCH, SURROUNDINGS = 12, 30  # pixels of the face's thumbnail, and of the square that it is sought in
+PATCH_SPAN = 1.1  # face sizes
+FLAT = 2.0  # levels of noise
+PULL = 0.15  # how much better a match must be at the edge of the square than where the face is expected
+STEPS = 15  # velocity is their median: a face that goes behind something is dragged in the last few
+CROSSING_TRUST = 0.2  # in a face's measured place, while another face may be pulling at it
+
+_CROPPERS = {size: _core.Cropper(size, size, "gray", precise=True) for size in (PATCH, SURROUNDINGS)}
+
+
+class Course:
+    """Places are x + iy in pixels. `velocity` is the face's own, less the camera's, in pixels a second."""
+
+    def __init__(self, frame: _core.Frame, box: Box, now: float) -> None:
+        self.place, self.velocity = centre(box), 0j
+        self.examined = now  # when Face Mesh or the detector last looked at it
+        self._steps: deque[complex] = deque(maxlen=STEPS)
+        self._start, self._seconds = self.place, 0.0  # where it was last seen, and how long ago
+        self._remember(frame, box)
+
+    def advance(self, motion: Transform, seconds: float) -> complex:
+        """Moves on to this frame. Returns the factor by which the camera turned and scaled the face."""
+        self.place, factor = moved(motion, self.place)
+        self._start = moved(motion, self._start)[0]
+        self.velocity *= factor
+        self._pixel *= factor
+        self.place += self.velocity * seconds
+        self._seconds += seconds
+        return factor
+
+    def find(self, frame: _core.Frame) -> tuple[complex, float]:
+        """The place near the expected one that looks most like the face, and how alike it is, -1 to 1."""
+        right, below, alike = _core.find_patch(self._patch, self._picture(frame, SURROUNDINGS), FLAT, PULL)
+        return self.place + self._pixel * complex(right, below), alike
+
+    def correct(self, frame: _core.Frame, box: Box, crossing: bool) -> None:
+        self.place += (centre(box) - self.place) * (CROSSING_TRUST if crossing else 1)
+        if not crossing:
+            self._remember(frame, box)
+            if self._seconds:
+                self._steps.append((self.place - self._start) / self._seconds)
+                across, down = [step.real for step in self._steps], [step.imag for step in self._steps]
+                self.velocity = complex(statistics.median(across), statistics.median(down))
+        self._start, self._seconds = self.place, 0.0
+
+    def _remember(self, frame: _core.Frame, box: Box) -> None:
+        self._pixel = complex(PATCH_SPAN * side(box) / PATCH)
+        self._patch = self._picture(frame, PATCH)
+
+    def _picture(self, frame: _core.Frame, size: int) -> Tensor:
+        picture = np.empty((1, size, size), np.float32)
+        corner = self.place - self._pixel * complex(size, size) / 2
+        _CROPPERS[size].crop(frame, similarity(self._pixel, corner), picture)
+        return picture
