@@ -14,13 +14,17 @@ from gazesdk.errors import GazeError
 
 COMMANDS = (
     *("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval"),
-    *("bench", "doctor", "service"),
+    *("bench", "doctor", "service", "train"),
 )
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for _name in COMMANDS:
     if find_spec(f"gazesdk.cli.{_name}"):
-        app.command(_name)(import_module(f"gazesdk.cli.{_name}").command)
+        _command = import_module(f"gazesdk.cli.{_name}").command
+        if isinstance(_command, typer.Typer):  # a group of subcommands
+            app.add_typer(_command, name=_name)
+        else:
+            app.command(_name)(_command)
 
 
 def _show_version(wanted: bool) -> None:

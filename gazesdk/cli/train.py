@@ -1,0 +1,60 @@
+"""`gazesdk train`, with a subcommand for each network."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from gazesdk.cli import options
+from gazesdk.cli.terminal import console
+from gazesdk.engines.record import Weights
+from gazesdk.engines.reference import Precision, Target
+from gazesdk.errors import GazeError, InputError
+from gazesdk.face.tracker import Tracker
+from gazesdk.files import atomic_path, refuse_overwriting
+
+command = typer.Typer(help="Train a network on your own data.")
+
+SOURCES_HELP = "Videos or folders of a person looking at a red marker, or folders with a labels.csv."
+
+
+@command.command()
+def sectors(
+    sources: Annotated[list[Path], typer.Argument(help=SOURCES_HELP, exists=True)],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The .onnx engine to write.")],
+    features: Annotated[
+        Literal["xy", "distances"], typer.Option(help="The keypoints' x and y, or the paper's distances.")
+    ] = "xy",
+    loss: Literal["cross_entropy", "hinge"] = "cross_entropy",
+    optimiser: Literal["adam", "adamax", "nadam"] = "adam",
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 128 samples.")] = 3000,
+    precision: Precision = "fp32",
+    target: Target = "cpu",
+    min_face: Annotated[float | None, typer.Option(help="The smallest face to find, in pixels.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train the 12-sector classifier of viewing direction, for Tracker(sectors=...)."""
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"the output's name must end in .onnx, and {out} does not")
+    refuse_overwriting(sources, [out])
+    try:
+        from gazesdk_export.data.sector_samples import read_samples
+        from gazesdk_export.networks.sector_net import sector_record
+        from gazesdk_export.training.sector_engine import write_sector_engine
+        from gazesdk_export.training.sectors import Recipe, examples_of, split, train_sectors
+    except ModuleNotFoundError as error:
+        raise GazeError(f"{error.name} is not installed: pip install 'gazesdk[export]'") from error
+
+    say, tracker = console(quiet).print, Tracker(min_face=min_face)
+    with atomic_path(out) as partial:  # first, so that a folder that cannot be written costs no time
+        samples = [sample for source in sources for sample in read_samples(source, tracker)]
+        to_learn, to_measure = split(samples, seed)
+        examples = examples_of(to_learn, features, mirror=True), examples_of(to_measure, features)
+        learnt, held_out = (len(part.inputs) for part in examples)
+        say(f"Training on {learnt} examples, half of them mirrored, from {len(samples)} samples")
+        network = train_sectors(examples[0], Recipe(features, loss, optimiser, steps, seed))
+        record = sector_record(features, Weights(", ".join(path.name for path in sources), "unknown"))
+        as_trained, as_written = write_sector_engine(network, record, examples, precision, target, partial)
+    say(f"Right on {held_out} held out: {as_trained:.1%} as trained, {as_written:.1%} as written")
+    say(f"Wrote {out}")
