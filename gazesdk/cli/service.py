@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from gazesdk.cli import monitor
-from gazesdk.cli.options import Tracking
 from gazesdk.errors import InputError
 
 UNFIT = {
@@ -37,12 +36,8 @@ def command(
             raise InputError(f"--{name.replace('_', '-')} does not suit a service: it {reason}")
     if len(given["sources"]) > 1:
         raise InputError("a service watches one source")
-    for name in ("settings", *Tracking.__annotations__):
-        if (
-            isinstance(given[name], str)
-            and not Path(given[name]).is_absolute()
-            and Path(given[name]).exists()
-        ):
-            raise InputError(f"a service runs in another folder: give {Path(given[name]).absolute()} in full")
+    for name, value in given.items():
+        if isinstance(value, Path) and not value.is_absolute() and name != "events":
+            raise InputError(f"a service runs in another folder: give {value.absolute()} in full")
     account = user or os.environ.get("SUDO_USER") or getpass.getuser()
     print(unit_text([sys.executable, "-m", "gazesdk", "monitor", *arguments], account), end="")

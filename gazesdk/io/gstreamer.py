@@ -1,6 +1,7 @@
 """GStreamer pipelines: a Jetson's CSI cameras, and the user's own."""
 
 import re
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,10 @@ APPSINK = re.compile(r"!\s*appsink\b")
 BGR_SINK = "! videoconvert ! video/x-raw,format=BGR ! appsink sync=false"  # BGR passes through untouched
 FILE_READER = re.compile(
     r"""\b(?:(?:multi|split)?filesrc\b[^!]*?\blocation=|uri=(?=["']?file://))("[^"]*"|'[^']*'|[^\s!]+)"""
+)
+OPEN_SECONDS = 15.0  # GStreamer scans its plugins at a user's first run
+MAX_LEAD_FRAMES = (
+    2  # of the pipeline's position over the frame just read: its own length, and one in the sink
 )
 CSI_DEFAULTS = {"width": 1280, "height": 720, "fps": 30}
 NO_GSTREAMER = (
@@ -48,13 +53,24 @@ def open_pipeline(pipeline: str, name: str | None = None) -> Source:
     files = [Path(text.strip("\"'").removeprefix("file://")) for text in FILE_READER.findall(pipeline)]
     sink = f"{BGR_SINK} max-buffers=1 drop={'false' if files else 'true'}"
     whole = APPSINK.sub(sink, pipeline) if APPSINK.search(pipeline) else f"{pipeline} {sink}"
-    capture = cv2.VideoCapture(whole, cv2.CAP_GSTREAMER)
-    if not capture.isOpened():
+    capture = _capture_in_time(whole)
+    if not (capture and capture.isOpened()):
         raise SourceError(
             f"cannot open {name}: an element, device or file is missing, is in use, or lacks that mode "
             "(GST_DEBUG=2 shows which; gazesdk doctor lists the cameras)"
         )
     return _Recording(capture, name, files) if files else LiveSource(capture, name)
+
+
+def _capture_in_time(pipeline: str) -> cv2.VideoCapture | None:
+    """OpenCV may wait for ever on a pipeline that lacks an element, so it gets a thread that can be left."""
+    opened: list[cv2.VideoCapture] = []
+    opener = threading.Thread(
+        target=lambda: opened.append(cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER)), daemon=True
+    )
+    opener.start()
+    opener.join(OPEN_SECONDS)
+    return opened[0] if opened else None
 
 
 class _Recording(Source):
@@ -64,10 +80,16 @@ class _Recording(Source):
         self.frames_per_second = rate if rate > 0 else None
 
     def __iter__(self) -> Iterator[Frame]:
-        number, seconds = 0, 0.0
+        number, last = 0, 0.0
+        step = 1 / self.frames_per_second if self.frames_per_second else 0.0
         while (image := self._capture.read()[1]) is not None:
-            seconds = max(seconds, round(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 6))
-            yield Frame(np.asarray(image, np.uint8), seconds, number)
+            # OpenCV tells only the pipeline's position. Counting is exact at a steady rate, and the position
+            # corrects it at any other.
+            seconds = last + step if number else 0.0
+            if (position := self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000) > 0:
+                seconds = min(max(seconds, position - MAX_LEAD_FRAMES * step), position)
+            last = max(last, seconds)
+            yield Frame(np.asarray(image, np.uint8), round(last, 6), number)
             number += 1
         if not number:
             raise SourceError(f"{self.name} gave no frame")

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the wheels of build_wheels.sh under qemu and tests them. `python` must have this gazesdk, for x86-64.
+# shellcheck source=deploy/common.sh
+source "$(dirname "$0")/common.sh"
+require qemu-aarch64-static "apt-get install qemu-user-static"
+[ $# -gt 0 ] || set -- 3.10 3.12
+cd "$work" # away from the checkout's gazesdk/, which would hide the installed one
+
+for version in "$@"; do
+  wheel=$(echo "$root"/dist/gazesdk-*-cp"${version/./}"-*aarch64.whl)
+  [ -f "$wheel" ] || { echo "dist/ must hold one aarch64 wheel for Python $version" >&2; exit 1; }
+  host=$(python_prefix "$version" linux-64)
+  target=$(python_prefix "$version" linux-aarch64)
+  # Orin's instruction set, and a kernel name that sets off the markers in pyproject.toml.
+  arm=(qemu-aarch64-static -cpu cortex-a76 -r 5.15.148-tegra -L /usr/aarch64-linux-gnu "$target/bin/python$version")
+  numpy=$([ "$version" = 3.10 ] && echo 1.21.6 || echo 1.26.4)
+  board="$work/board$version" tools="$work/tools$version"
+
+  # fetch FOLDER REQUIREMENT...: the host's pip is many times faster than an emulated one.
+  fetch() {
+    [ -d "$1" ] || "$host/bin/python" -m pip install -q --only-binary :all: --target "$@" "numpy==$numpy" \
+      --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64
+  }
+  fetch "$board" msgspec onnxruntime pyyaml rich typer
+  fetch "$tools" hypothesis pytest 'opencv-python-headless==4.8.*' scikit-image scipy
+  "$host/bin/python" -m compileall -q "$target/lib/python$version/site-packages/pip"
+
+  # With no index, this fails if the wheel asks a Jetson for OpenCV, TensorRT or another numpy.
+  rm -rf "$target/lib/python$version"/site-packages/gazesdk*
+  PYTHONPATH="$board" "${arm[@]}" -m pip install -q --no-index --no-compile --no-warn-script-location "$wheel"
+
+  PYTHONPATH="$board:$tools" "${arm[@]}" -m pytest -q -p no:cacheprovider "$root/tests/core"
+  python "$root/deploy/check_wheel.py" "$wheel" -- env PYTHONPATH="$board" "${arm[@]}"
+done
