@@ -21,7 +21,7 @@ for version in "$@"; do
     [ -d "$1" ] || "$host/bin/python" -m pip install -q --only-binary :all: --target "$@" "numpy==$numpy" \
       --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64
   }
-  fetch "$board" msgspec onnxruntime pyyaml rich typer
+  fetch "$board" msgspec onnxruntime pyyaml rich tomli typer
   fetch "$tools" hypothesis pytest 'opencv-python-headless==4.8.*' scikit-image scipy
   "$host/bin/python" -m compileall -q "$target/lib/python$version/site-packages/pip"
 
