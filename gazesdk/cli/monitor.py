@@ -19,6 +19,7 @@ from gazesdk.driver.seat import AMBIGUOUS
 from gazesdk.errors import GazeError, InputError, SourceError
 from gazesdk.face.tracker import Tracker
 from gazesdk.files import despite_full_disk, refuse_overwriting
+from gazesdk.scene import ObjectDetector
 
 if TYPE_CHECKING:
     from gazesdk.driver.trip import Outputs
@@ -42,6 +43,7 @@ def command(
     video: Annotated[Path | None, typer.Option(help="A video to write, with the alerts drawn.")] = None,
     show: Annotated[bool, typer.Option("--show", help="Show the picture in a window. Q stops.")] = False,
     alarm: Annotated[bool, typer.Option("--alarm", help="Sound an alarm.")] = False,
+    objects: options.ObjectsFile = None,
     *,
     tracking: options.Tracking,
     batch: Batch,
@@ -59,22 +61,45 @@ def command(
             "forward": forward,
             "settings": settings and settings.absolute(),
         }
-        task = partial(_watch_recording, partial(DriverMonitor, **chosen), tracking.portable())
-        batch.run(sources, task, (".events.jsonl", ".html"), tracking, quiet, **chosen)
+        objects = objects and objects.absolute()
+        task = partial(_watch_recording, partial(DriverMonitor, **chosen), tracking.portable(), objects)
+        batch.run(sources, task, (".events.jsonl", ".html"), tracking, quiet, objects=objects, **chosen)
         return
     can, mqtt = monitor.settings.can, monitor.settings.mqtt
     named = filter(None, [can.dbc if can else None, mqtt.ca_file if mqtt else None])
-    inputs = [settings, *tracking.files.values(), *map(Path, named)]
-    watch(sources[0], monitor, tracking.open, outputs, inputs, quiet)
+    inputs = [settings, objects, *tracking.files.values(), *map(Path, named)]
+    watch(
+        sources[0],
+        monitor,
+        tracking.open,
+        outputs,
+        inputs,
+        quiet,
+        detector=tracking.detector(objects),
+    )
 
 
 def _watch_recording(
-    make_monitor: Callable[[], DriverMonitor], tracking: options.Tracking, source: str, *written: Path
+    make_monitor: Callable[[], DriverMonitor],
+    tracking: options.Tracking,
+    objects: Path | None,
+    source: str,
+    *written: Path,
 ) -> None:
     from gazesdk.driver.trip import Outputs
 
     events, report = written
-    watch(source, make_monitor(), tracking.open, Outputs(events, report), [], quiet=True, stoppable=False)
+    detector = tracking.detector(objects)
+    watch(
+        source,
+        make_monitor(),
+        tracking.open,
+        Outputs(events, report),
+        [],
+        quiet=True,
+        stoppable=False,
+        detector=detector,
+    )
 
 
 def watch(
@@ -85,6 +110,7 @@ def watch(
     inputs: list[Path | None],
     quiet: bool,
     stoppable: bool = True,
+    detector: ObjectDetector | None = None,
 ) -> None:
     """Prints each alert on standard output as it starts, and a summary on standard error."""
     from gazesdk.driver.report import clock
@@ -99,7 +125,9 @@ def watch(
         )  # until here, a signal ends even a long build of plans at once
         stop = stack.enter_context(stop_request(stoppable))
         refuse_overwriting([*feed.files, *inputs], written)
-        trip = Trip(stack, feed, monitor, outputs, stop, warn_once)
+        if detector and feed.is_replay:
+            raise InputError(f"{feed.name} holds no pictures, so --objects cannot be used")
+        trip = Trip(stack, feed, monitor, outputs, stop, warn_once, detector.detect if detector else None)
         progress = stack.enter_context(progress_bar(quiet or feed.live))
 
         def announce(event: Event) -> None:

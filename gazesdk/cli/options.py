@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from gazesdk.engines.plan import is_plan
 from gazesdk.face.tracker import Tracker
+from gazesdk.scene import ObjectDetector
 
 SourceNames = Annotated[
     list[str],
@@ -24,6 +25,12 @@ Engine = Annotated[Path | None, Option(help="A gaze engine that gazesdk wrote, i
 Device = Annotated[str | None, Option(help="cpu or cuda. Without it: cuda for a .engine file, else cpu.")]
 MaxFaces = Annotated[int, Option(help="The most faces to follow at once.")]
 MinConfidence = Annotated[float, Option(help="The least score, 0 to 1, at which a face is found and kept.")]
+MinFace = Annotated[
+    float | None, Option(help="The smallest face to search for, in pixels. Without it: 8% of the width.")
+]
+ObjectsFile = Annotated[
+    Path | None, Option("--objects", help="An object detector: a YOLOX or Ultralytics ONNX file.")
+]
 Threads = Annotated[int, Option(help="CPU threads for each network.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no summary.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -50,12 +57,19 @@ class Tracking:
     calibration: CalibrationFile = None
     max_faces: MaxFaces = 4
     min_confidence: MinConfidence = 0.5
+    min_face: MinFace = None
+    sectors: Annotated[Path | None, Option(help="An engine from `gazesdk train sectors`.")] = None
     threads: Threads = 1
     rotate: Annotated[int, Option(help="The clockwise turn that sets frames upright: 90, 180 or 270.")] = 0
     mirror: Annotated[bool, Option("--mirror", help="Swap left and right, after any turn.")] = False
 
     def open(self) -> Tracker:
         return Tracker(**vars(self))
+
+    def detector(self, model: Path | None) -> ObjectDetector | None:
+        """On the tracker's device. It takes frames that have been set upright."""
+        device = "cuda" if self.needs_gpu else "cpu"
+        return None if model is None else ObjectDetector(model, device=device, threads=self.threads)
 
     @property
     def files(self) -> dict[str, Path]:

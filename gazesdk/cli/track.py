@@ -15,6 +15,7 @@ from gazesdk.cli.terminal import INTERRUPTED, console, progress_bar, stop_reques
 from gazesdk.errors import GazeError, InputError
 from gazesdk.files import refuse_overwriting
 from gazesdk.result import Face, Result
+from gazesdk.scene import Observation, Observer
 
 
 @options.with_groups
@@ -29,6 +30,7 @@ def command(
             "--annotated", "--video", help="A video, image or folder to write, with the gaze drawn."
         ),
     ] = None,
+    objects: options.ObjectsFile = None,
     *,
     tracking: options.Tracking,
     batch: Batch,
@@ -38,13 +40,16 @@ def command(
     quiet: options.Quiet = False,
 ) -> None:
     """Measure each person's gaze, head pose and eye state in every frame."""
+    if objects and (csv or (out and out.suffix.lower() == ".csv")):
+        raise InputError("CSV has no place for targets: with --objects, write a .jsonl file")
     if batch.is_wanted(sources, out=out, annotated=annotated):
-        run = partial(_track, tracking.portable())
-        batch.run(sources, run, (".csv" if csv else ".jsonl",), tracking, quiet)
+        objects = objects and objects.absolute()
+        run = partial(_track, tracking.portable(), objects=objects)
+        batch.run(sources, run, (".csv" if csv else ".jsonl",), tracking, quiet, objects=objects)
     elif csv:
         raise InputError("--csv goes with --out-dir; for one source, end --out in .csv")
     else:
-        _track(tracking, sources[0], out, annotated, quiet, stoppable=True)
+        _track(tracking, sources[0], out, annotated, quiet, stoppable=True, objects=objects)
 
 
 def _track(
@@ -54,16 +59,20 @@ def _track(
     annotated: Path | None = None,
     quiet: bool = True,
     stoppable: bool = False,
+    objects: Path | None = None,
 ) -> None:
     from gazesdk.io import draw, open_source
     from gazesdk.io.logs import open_log
     from gazesdk.io.pictures import open_pictures
+    from gazesdk.scene.drawing import draw_observation
 
-    tracker = tracking.open()
+    tracker, observer = tracking.open(), Observer()
+    detector = tracking.detector(objects)
+    with_cones = bool(objects or tracking.min_face)
     summary, failure = _Summary(), None
     with ExitStack() as stack:
         frames = stack.enter_context(open_source(source))
-        refuse_overwriting([*frames.files, *tracking.files.values()], [out, annotated])
+        refuse_overwriting([*frames.files, objects, *tracking.files.values()], [out, annotated])
         write_line = stack.enter_context(open_log(out)) if out else None
         write_picture = stack.enter_context(open_pictures(annotated, frames)) if annotated else None
         progress = stack.enter_context(progress_bar(quiet))
@@ -72,11 +81,17 @@ def _track(
             for frame in progress.track(frames, frames.frame_count, description=frames.name):
                 if frames.stills:
                     tracker.reset()
+                    observer.reset()
                 result = tracker.infer(frame.image, frame.timestamp)
+                upright = tracker.frame_format.upright(frame.image)
+                if with_cones:
+                    result = observer.update(result, detector.detect(upright) if detector else ())
                 if write_line:
                     write_line(frame, result)
-                if write_picture:
-                    write_picture(frame, draw(tracker.frame_format.upright(frame.image), result))
+                if write_picture and isinstance(result, Observation):
+                    write_picture(frame, draw_observation(upright, result))
+                elif write_picture:
+                    write_picture(frame, draw(upright, result))
                 summary.add(result)
                 if stop.is_set():
                     break

@@ -30,7 +30,7 @@ def sectors(
     steps: Annotated[int, typer.Option(min=1, help="Batches of 128 samples.")] = 3000,
     precision: Precision = "fp32",
     target: Target = "cpu",
-    min_face: Annotated[float | None, typer.Option(help="The smallest face to find, in pixels.")] = None,
+    min_face: options.MinFace = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
     quiet: options.Quiet = False,
 ) -> None:

@@ -3,18 +3,20 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from gazesdk.arrays import Pixels
 from gazesdk.driver.alarm import open_alarm
 from gazesdk.driver.events import Event, Events, open_event_log
 from gazesdk.driver.history import History
 from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.overlay import draw_state
+from gazesdk.driver.phone import Labelled
 from gazesdk.driver.report import render_report
 from gazesdk.driver.state import DriverState
 from gazesdk.errors import GazeError, InputError
@@ -23,6 +25,8 @@ from gazesdk.io.feed import Feed, Sighting
 from gazesdk.io.pictures import open_video
 from gazesdk.io.watchdog import Outage
 from gazesdk.io.window import open_window
+
+DETECT_SECONDS = 0.25  # an object detector costs many times what the tracker does, and a call lasts seconds
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Trip:
         outputs: Outputs,
         stop: threading.Event,
         warn: Callable[[str], None],
+        detect: Callable[[Pixels], Sequence[Labelled]] | None = None,
     ) -> None:
         settings = monitor.settings
         if feed.is_replay and (outputs.video or outputs.show):
@@ -57,6 +62,8 @@ class Trip:
         self.failure: GazeError | None = None
         self._shown: Sighting | None = None
         self._clock_lead = -math.inf
+        self._detect, self._detected_at = detect, -math.inf
+        self._objects: Sequence[Labelled] = ()
         self._report = stack.enter_context(atomic_path(outputs.report)) if outputs.report else None
         self._video = stack.enter_context(open_video(outputs.video, feed.rate)) if outputs.video else None
         self._window = stack.enter_context(open_window(feed.name, stop.set)) if outputs.show else None
@@ -84,7 +91,7 @@ class Trip:
                 None, speed, timestamp=seen.timestamp, ignition=ignition, problem=seen.problem
             )
         else:
-            state = self._monitor.update(seen.result, speed, ignition=ignition)
+            state = self._monitor.update(seen.result, speed, self._objects_in(seen), ignition=ignition)
         self._keep_pace(state.timestamp)
         if self._alarm:
             self._alarm(state)
@@ -101,6 +108,12 @@ class Trip:
         if self._report:
             title = self._feed.name if self._feed.live else Path(self._feed.name).name
             self._report.write_text(render_report(self.history, title, self._monitor.settings), "utf-8")
+
+    def _objects_in(self, seen: Sighting) -> Sequence[Labelled]:
+        now = seen.result.timestamp or 0.0
+        if self._detect and seen.frame and seen.result.faces and now - self._detected_at >= DETECT_SECONDS:
+            self._objects, self._detected_at = self._detect(seen.frame.image), now
+        return self._objects
 
     def _keep_pace(self, timestamp: float) -> None:
         """A recording that is watched or heard plays in real time."""

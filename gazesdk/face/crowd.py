@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,22 +11,23 @@ from gazesdk.arrays import Box, Transform
 from gazesdk.face.boxes import Nearby, centre, side
 from gazesdk.face.course import Course
 from gazesdk.face.detection import Detection
-from gazesdk.face.following import CHECK_SECONDS, Follower
-from gazesdk.face.keypoints import Fit, MeshFitter
+from gazesdk.face.following import CHECK_SECONDS
+from gazesdk.face.keypoints import Fit
 from gazesdk.face.motion import CameraMotion
-from gazesdk.face.search import Search
 from gazesdk.face.sweep import Sweep
 from gazesdk.face.track import Track, seniority
-from gazesdk.face.tracks import RELATED_SCENE, Tracks
+from gazesdk.face.tracks import RELATED_SCENE, Senses, Tracks
 
-# Likeness to a face's last picture: to go by the match, and to pick a lost face up again by it.
-MATCHED, RECOGNISED = 0.6, 0.75
+# Likeness to a face's last picture: to go by the match, to pick a lost face up again, and to rule out a cut.
+MATCHED, RECOGNISED, UNMISTAKEN = 0.6, 0.75, 0.9
 CROSSING_SPEED = 0.5  # face sizes a second between two that touch; slower ones are standing side by side
 # Of all faces: how many that the small network is unsure of jump the queue in a frame, and how many lost ones
 # are sought.
 EXAMINED_SHARE = 0.05
 # A new face needs one of these, as shares of the way from min_confidence to 1.
 SURE_DETECTORS, SURE_MESH = 0.4, 0.8
+# The mesh doubts a true face that it sees from this many degrees above, so less is asked of the detectors.
+STEEP, SURE_FROM_ABOVE = 30.0, 0.2
 
 _STILL = np.eye(3)
 
@@ -34,17 +35,8 @@ _STILL = np.eye(3)
 class Crowd(Tracks):
     return_distance = 1.5
 
-    def __init__(
-        self,
-        search: Search,
-        fitter: MeshFitter,
-        follower: Follower,
-        sees_eyes: Callable[[_core.Frame, Fit], bool],
-        max_faces: int,
-        min_confidence: float,
-        sweep: Sweep,
-    ) -> None:
-        super().__init__(search, fitter, follower, sees_eyes, max_faces, min_confidence)
+    def __init__(self, senses: Senses, max_faces: int, min_confidence: float, sweep: Sweep) -> None:
+        super().__init__(senses, max_faces, min_confidence)
         self._sweep = sweep
 
     def clear(self) -> None:
@@ -64,11 +56,16 @@ class Crowd(Tracks):
             self._sweep_left_out = deque(maxlen=self._sweep.frames)
         seconds, followed = 0.0 if is_first else now - self._now, set(self.visible)
         motion = self._camera.measure(frame, turn)
-        is_cut = self._begin(frame, now, related=motion is not None or turn is not None) < RELATED_SCENE
+        related = motion is not None or turn is not None or self._camera.likeness >= RELATED_SCENE
         if motion is None:
             motion = _STILL if turn is None else turn
+        alike = {t: self._expect(frame, lens, t, motion, seconds) for t in (*self.visible, *self._lost)}
+        # Against a plain backdrop the people are all of the picture, and their moving is no cut.
+        related = related or 2 * sum(alike[track] >= UNMISTAKEN for track in followed) >= max(
+            len(followed), 1
+        )
+        is_cut = self._begin(frame, now, related) < RELATED_SCENE
 
-        alike = {track: self._expect(frame, lens, track, motion, seconds) for track in self._lost}
         crossing = self._crossing()
         doubtful = self._measure(frame, lens, followed, alike, seconds)
         self._look_again(frame, lens, doubtful)
@@ -85,7 +82,7 @@ class Crowd(Tracks):
 
     def _course(self, frame: _core.Frame, track: Track) -> Course:
         if track not in self._courses:
-            self._courses[track] = Course(frame, track.box, self._now)
+            self._courses[track] = Course(frame, track.box, track.seen)
         return self._courses[track]
 
     def _expect(
@@ -165,6 +162,8 @@ class Crowd(Tracks):
 
     def _search_on(self, frame: _core.Frame, lens: _core.Lens, in_full: bool) -> None:
         found = sorted(self._sweep.search(frame, in_full, self._taken().lacks), key=lambda face: -face.score)
+        if not self._has_room():  # no mesh will vet them
+            found = [face for face in found if face.score >= self._min_confidence]
         if in_full:
             self._sweep_left_out.clear()
         left_out = self._admit(frame, lens, found)
@@ -177,10 +176,13 @@ class Crowd(Tracks):
     def _believes(self, face: Detection, fit: Fit, proven: bool) -> bool:
         """A sweep has a hundred times as many places to err in, so it asks for more than a likely face."""
         least, span = self._min_confidence, 1 - self._min_confidence
+        sure = SURE_FROM_ABOVE if fit.pose.pitch < -STEEP else SURE_DETECTORS
         by_eyes = proven and fit.presence < least <= face.score
-        return (
-            by_eyes or face.score >= least + SURE_DETECTORS * span or fit.presence >= least + SURE_MESH * span
-        )
+        return by_eyes or face.score >= least + sure * span or fit.presence >= least + SURE_MESH * span
+
+    def _is_taken(self, box: Box) -> bool:
+        """Stricter: the mesh can settle on a part of a face that is coming out from behind another."""
+        return not self._meshes.lacks(box)
 
     def _allowance(self) -> int:
         return math.ceil(EXAMINED_SHARE * len(self._courses))

@@ -46,7 +46,7 @@ def describe(
     if long_distance:
         # The mesh reads little over 55 degrees however far a head turns, and from above many turn further.
         squareness = min(squareness, facing(*by_head))
-    viewing = weighed(by_head, gaze, reading)
+    viewing = weighed(by_head, gaze, track.glimpse)
     if gaze.source == "head":  # eyes that are read have been smoothed, and they outweigh the rest
         viewing = Viewing(*track.steadier.steady("viewing", [viewing.yaw, viewing.pitch], timestamp))
     sector = sector_of(viewing.yaw, viewing.pitch)

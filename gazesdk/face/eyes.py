@@ -1,5 +1,6 @@
 """Reads the eyes: where the pupils are, how open they are, and where they look."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from gazesdk import _core
 from gazesdk.engines.network import Network
 from gazesdk.face.gaze import GazeReading, read_gaze
 from gazesdk.face.keypoints import Fit
+from gazesdk.face.track import Track
 from gazesdk.result import Eyes
 
 MIN_EYE_DISTANCE = 20  # pixels; each eye is then under 10 wide, the least that the network has seen
 MIN_GLIMPSE_DISTANCE = 10  # down to this, the network still adds to what the head tells of the sector
+GLIMPSE_FRAMES = 4  # from one such glimpse of a face to the next
 MIN_VISIBILITY = 0.5
 SHUT = 0.25  # openness below which the lid hides the pupil
 
@@ -20,7 +23,6 @@ class EyeReading(NamedTuple):
     eyes: Eyes
     pupils: list[tuple[float, float]] | None  # frame pixels, the image's left first
     gaze: GazeReading | None  # None when no eye is open and in view
-    glimpse: GazeReading | None = None  # in place of all that, from eyes too small to be reported
 
 
 _UNSEEN = EyeReading(Eyes(None, None, False), None, None)
@@ -31,6 +33,7 @@ class EyeReader:
 
     def __init__(self, bundled: Network, custom: Network | None) -> None:
         self._bundled, self._custom = bundled, custom
+        self._frames = itertools.count()
 
     def sees_both(self, frame: _core.Frame, fit: Fit) -> bool:
         eyes = self.read(frame, [fit])[0].eyes
@@ -38,20 +41,33 @@ class EyeReader:
 
     def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
         readings = [_UNSEEN] * len(fits)
-        large = {
-            index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_GLIMPSE_DISTANCE
-        }
-        results = read_gaze(self._bundled, frame, list(large.values()))
-        for index, (gaze, crop, outputs) in zip(large, results, strict=True):
-            reading = _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
-            is_readable = fits[index].pose.eye_distance >= MIN_EYE_DISTANCE
-            readings[index] = reading if is_readable else _UNSEEN._replace(glimpse=reading.gaze)
+        large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_EYE_DISTANCE}
+        for index, reading in zip(large, self._read_bundled(frame, list(large.values())), strict=True):
+            readings[index] = reading
         if self._custom:
             readable = {index: fit for index, fit in large.items() if readings[index].gaze}
             results = read_gaze(self._custom, frame, list(readable.values()))
             for index, (gaze, _, _) in zip(readable, results, strict=True):
                 readings[index] = _with_angles(readings[index], gaze)
         return readings
+
+    def glimpse(self, frame: _core.Frame, tracks: Sequence[Track]) -> None:
+        """Renews the `glimpse` of each small face that is new, or whose turn it is."""
+        turn, due = next(self._frames), []
+        for track in tracks:
+            if not MIN_GLIMPSE_DISTANCE <= track.fit.pose.eye_distance < MIN_EYE_DISTANCE:
+                track.glimpse = None
+            elif track.since == track.seen or (track.id + turn) % GLIMPSE_FRAMES == 0:
+                due.append(track)
+        if due:
+            for track, reading in zip(due, self._read_bundled(frame, [t.fit for t in due]), strict=True):
+                track.glimpse = reading.gaze
+
+    def _read_bundled(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
+        return [
+            _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
+            for gaze, crop, outputs in read_gaze(self._bundled, frame, fits)
+        ]
 
 
 def _interpret(

@@ -44,4 +44,4 @@ class Gimbal:
     def to_pixels(self, zoomed: Camera) -> Transform:
         """The homography from directions in the world to this frame's pixels, less any distortion."""
         matrix = np.array([[zoomed.fx, 0, zoomed.cx + 0.5], [0, zoomed.fy, zoomed.cy + 0.5], [0, 0, 1]])
-        return matrix @ self.to_world.T
+        return np.asarray(matrix @ self.to_world.T, np.float64)

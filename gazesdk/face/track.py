@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from gazesdk.arrays import Box, Tensor
+from gazesdk.engines.decoding import GazeReading
 from gazesdk.face.boxes import area
 from gazesdk.face.keypoints import Fit
 from gazesdk.face.steadying import Steadier
@@ -19,6 +20,7 @@ class Track:
     picture: Tensor
     proven: bool  # more than the detector has vouched for it since it was last lost
     doubted: bool = False
+    glimpse: GazeReading | None = None  # the latest reading of eyes that are too small to be reported
     steadier: Steadier = field(default_factory=Steadier)
 
 

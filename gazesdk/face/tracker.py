@@ -23,7 +23,7 @@ from gazesdk.face.keypoints import MeshFitter
 from gazesdk.face.search import Search
 from gazesdk.face.sector_classifier import SectorClassifier
 from gazesdk.face.sweep import HINT, Sweep
-from gazesdk.face.tracks import Tracks
+from gazesdk.face.tracks import Senses, Tracks
 from gazesdk.frames import FrameFormat
 from gazesdk.result import Result
 
@@ -86,6 +86,7 @@ class Tracker:
         self._long_distance = min_face is not None
         self._lock = threading.Lock()
         self._clock = 0.0
+        self._aim: Transform | None  # from directions in the world to the last frame's pixels
         self.reset()
 
     def infer(
@@ -124,6 +125,7 @@ class Tracker:
             else:
                 tracks.take_boxes(image, lens, self._clock, given)
             readings = self._eyes.read(image, [track.fit for track in tracks.visible])
+            self._eyes.glimpse(image, tracks.visible)
             first = tracks.primary()
             faces = {
                 track: describe(
@@ -146,7 +148,7 @@ class Tracker:
             self._tracks.clear()
             self._last_timestamp: float | None = None
             self._frame_size = (0, 0)
-            self._aim: Transform | None = None  # from directions in the world to the last frame's pixels
+            self._aim = None
 
     def _advance(self, timestamp: float | None, size: tuple[int, int]) -> None:
         last = self._last_timestamp
@@ -186,8 +188,9 @@ def open_tracks(
     fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
     eyes = eyes or EyeReader(loader.bundled("eyes", "gaze"), None)
     follower = Follower(loader.bundled("keypoints", "keypoints"), fitter)
+    senses = Senses(search, fitter, follower, eyes.sees_both)
     if min_face is None:
-        return Tracks(search, fitter, follower, eyes.sees_both, max_faces, min_confidence)
+        return Tracks(senses, max_faces, min_confidence)
     near, far = (Detector(network, HINT * min_confidence) for network in networks)
     sweep = Sweep(near, far, min_face, min_confidence)
-    return Crowd(search, fitter, follower, eyes.sees_both, max_faces, min_confidence, sweep)
+    return Crowd(senses, max_faces, min_confidence, sweep)

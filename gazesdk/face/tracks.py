@@ -4,16 +4,17 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gazesdk import _core
 from gazesdk.arrays import Box, Tensor, Transform
-from gazesdk.face.boxes import FaceBoxes, Nearby, area, centre, pair_up
+from gazesdk.face.boxes import FaceBoxes, area, centre, pair_up
 from gazesdk.face.detection import Detection
 from gazesdk.face.following import Follower
 from gazesdk.face.keypoints import Fit, MeshFitter
-from gazesdk.face.motion import moved, similarity
+from gazesdk.face.motion import FLAT, moved, similarity
 from gazesdk.face.search import MAX_PASSES, Search
 from gazesdk.face.track import Track, seniority
 
@@ -26,10 +27,16 @@ MERGED_OVERLAP = 0.5  # two tracks this close are on one face
 # and a track goes on only if its own face is still alike.
 SAME_SCENE, RELATED_SCENE, SAME_FACE = 0.9, 0.7, 0.75
 THUMBNAIL_SIDE = 12
-FLAT = 0.5  # a thumbnail whose levels deviate less than this has no pattern
 
 _THUMBNAILS = _core.Cropper(THUMBNAIL_SIDE, THUMBNAIL_SIDE, "gray")
 _UNTURNED = np.eye(3)
+
+
+class Senses(NamedTuple):
+    search: Search
+    fitter: MeshFitter
+    follower: Follower
+    sees_eyes: Callable[[_core.Frame, Fit], bool]
 
 
 class Tracks:
@@ -37,16 +44,8 @@ class Tracks:
 
     return_distance = 1.0  # in face sizes, from where a face was lost
 
-    def __init__(
-        self,
-        search: Search,
-        fitter: MeshFitter,
-        follower: Follower,
-        sees_eyes: Callable[[_core.Frame, Fit], bool],
-        max_faces: int,
-        min_confidence: float,
-    ) -> None:
-        self._search, self._fitter, self._follower, self._sees_eyes = search, fitter, follower, sees_eyes
+    def __init__(self, senses: Senses, max_faces: int, min_confidence: float) -> None:
+        self._search, self._fitter, self._follower, self._sees_eyes = senses
         self._max_faces, self._min_confidence = max_faces, min_confidence
         self._ids = itertools.count()
         self.clear()
@@ -54,7 +53,7 @@ class Tracks:
     def clear(self) -> None:
         self.visible: list[Track] = []
         self._lost: dict[Track, None] = {}  # a set that keeps its order
-        self._meshes: Nearby[Box] = Nearby()  # of the visible tracks
+        self._meshes = FaceBoxes()  # of the visible tracks
         self._scene: Tensor | None = None
         self._searched = self._now = -math.inf
         self._left_out = deque([0], maxlen=MAX_PASSES)  # by each of the latest passes
@@ -115,7 +114,7 @@ class Tracks:
         for track in remembered:
             track.proven = False
         self._lost = dict.fromkeys(self.visible + sorted(remembered, key=seniority)[: self._max_faces])
-        self.visible, self._meshes, self._scene, self._now = [], Nearby(), scene, now
+        self.visible, self._meshes, self._scene, self._now = [], FaceBoxes(), scene, now
         if alike < RELATED_SCENE:
             for track in self._lost:
                 track.doubted = True
@@ -179,7 +178,9 @@ class Tracks:
         self.visible.sort(key=lambda track: (not track.proven, seniority(track)))
         if crowded_out := self.visible[self._max_faces :]:
             left_out += [track.box for track in crowded_out]
-            self._meshes = Nearby((track.fit.box, track.fit.box) for track in self.visible[: self._max_faces])
+            self._meshes = FaceBoxes(
+                (track.fit.box, track.fit.box) for track in self.visible[: self._max_faces]
+            )
         self.visible = sorted(self.visible[: self._max_faces], key=seniority)
         return left_out
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from gazesdk import _core
 from gazesdk.arrays import Tensor
+from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.loading import bundled_file
 from gazesdk.errors import EngineError
-from gazesdk.face.eyes import EyeReading
 from gazesdk.face.sectors import NOSE, bearing_of, sector_at
 from gazesdk.result import Gaze, Viewing
 
@@ -51,14 +51,14 @@ def bundled_net() -> ViewingNet:
         return ViewingNet([stored[f"arr_{index}"] for index in range(len(stored) - 1)])
 
 
-def weighed(by_head: list[float], gaze: Gaze, reading: EyeReading) -> Viewing:
+def weighed(by_head: list[float], gaze: Gaze, glimpse: GazeReading | None) -> Viewing:
     yaw, pitch = by_head
     if gaze.source == "eyes":
         seen_yaw, seen_pitch = gaze.yaw, gaze.pitch
         doubt = HEAD_DOUBT**2 + (DOUBT_PER_DEGREE * math.hypot(seen_yaw - yaw, seen_pitch - pitch)) ** 2
         weight = doubt / (doubt + gaze.sigma**2)
-    elif reading.glimpse:
-        (seen_yaw, seen_pitch, _), weight = reading.glimpse, GLIMPSE_WEIGHT
+    elif glimpse:
+        (seen_yaw, seen_pitch, _), weight = glimpse, GLIMPSE_WEIGHT
     else:
         return Viewing(yaw, pitch)
     return Viewing(yaw + weight * (seen_yaw - yaw), pitch + weight * (seen_pitch - pitch))

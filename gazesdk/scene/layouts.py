@@ -112,5 +112,5 @@ class Decoder:
         if self._cells is not None:
             cells, strides = self._cells[kept, :2], self._cells[kept, 2:]
             middles, sizes = (middles + cells) * strides, np.exp(np.minimum(sizes, 20)) * strides
-        boxes = np.hstack([middles - sizes / 2, middles + sizes / 2])
+        boxes = np.hstack([middles - sizes / 2, middles + sizes / 2]).astype(np.float32)
         return Candidates(boxes, best[kept], scores[kept].argmax(axis=1))

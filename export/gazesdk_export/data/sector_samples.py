@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
 
 def mirrored(keypoints: Tensor) -> Tensor:
-    return keypoints[TWINS] * np.array([-1, 1], np.float32)
+    return np.asarray(keypoints[TWINS] * (-1, 1), np.float32)
 
 
 def read_samples(source: Path, tracker: Tracker, scale: float = 1.0, max_angle: float = 180) -> list[Sample]:

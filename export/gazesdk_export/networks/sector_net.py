@@ -24,13 +24,17 @@ def dense_layers(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def linear_layers(layers: nn.Sequential) -> list[nn.Linear]:
+    return [layer for layer in layers if isinstance(layer, nn.Linear)]
+
+
 class SectorNet(nn.Module):
     """Gives logits. The paper's softmax is in the losses, as it does not change which sector wins."""
 
     def __init__(self, features: Features) -> None:
         super().__init__()
         self.layers = dense_layers(ROWS[features] * KEYPOINTS, *HIDDEN, SECTORS)
-        for layer in self.layers[::2]:
+        for layer in linear_layers(self.layers):
             # With PyTorch's own start, little of the input comes through nine layers.
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
             nn.init.zeros_(layer.bias)

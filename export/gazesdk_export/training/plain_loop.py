@@ -35,4 +35,4 @@ def absorb_scaling(layers: nn.Sequential, mean: Tensor, scaling: Tensor) -> None
     first = layers[0]
     assert isinstance(first, nn.Linear)
     first.weight.copy_(first.weight @ scaling.T)
-    first.bias -= first.weight @ mean
+    first.bias.sub_(first.weight @ mean)

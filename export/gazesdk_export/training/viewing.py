@@ -16,7 +16,7 @@ from gazesdk.face.viewing import OUTLINE, WEIGHTS_VERSION, head_shape
 from gazesdk.files import atomic_path
 from gazesdk_export.data.sector_samples import Sample, mirrored, read_samples
 from gazesdk_export.data.viewers import render_viewers
-from gazesdk_export.networks.sector_net import dense_layers
+from gazesdk_export.networks.sector_net import dense_layers, linear_layers
 from gazesdk_export.training.loop import Schedule
 from gazesdk_export.training.plain_loop import absorb_scaling, minimise
 
@@ -76,8 +76,7 @@ def fit_viewing(sets: Sequence[Sequence[Sample]], schedule: Schedule = SCHEDULE)
         loss, torch.optim.AdamW(model.parameters(), weight_decay=schedule.weight_decay, fused=True), schedule
     )
     absorb_scaling(model, mean, whitening)
-    linear = [layer for layer in model if isinstance(layer, nn.Linear)]
-    return [torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in linear]
+    return [torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in linear_layers(model)]
 
 
 def tracked(folder: Path, scale: float, max_angle: float = 180, min_face: int = 32) -> list[Sample]:
