@@ -12,6 +12,9 @@ pybind11_add_module(_core ${core_sources})
 target_compile_features(_core PRIVATE cxx_std_17)
 # Without trapping, GCC may turn the crop's comparisons into vector selects. NaN keeps its meaning.
 target_compile_options(_core PRIVATE -Wall -Wextra -fno-trapping-math -fno-math-errno)
+if(DEFINED ENV{SETUPTOOLS_EXT_SUFFIX}) # a cross-build; pybind11 would name the module for the host
+  set_target_properties(_core PROPERTIES SUFFIX "$ENV{SETUPTOOLS_EXT_SUFFIX}")
+endif()
 install(TARGETS _core DESTINATION gazesdk)
 
 set(models "${CMAKE_CURRENT_BINARY_DIR}/models")

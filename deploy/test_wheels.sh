@@ -22,7 +22,7 @@ for version in "$@"; do
       --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64
   }
   fetch "$board" msgspec onnxruntime pyyaml rich tomli typer
-  fetch "$tools" hypothesis pytest 'opencv-python-headless==4.8.*' scikit-image scipy
+  fetch "$tools" hypothesis pytest opencv-python-headless==4.8.0.74 scikit-image scipy
   "$host/bin/python" -m compileall -q "$target/lib/python$version/site-packages/pip"
 
   # With no index, this fails if the wheel asks a Jetson for OpenCV, TensorRT or another numpy.

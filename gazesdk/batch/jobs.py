@@ -13,7 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from gazesdk.engines.loading import bundled_engines
+import gazesdk
+from gazesdk.engines.loading import bundled_file
 from gazesdk.engines.plan import read_file
 from gazesdk.errors import EngineError, GazeError, SourceError
 from gazesdk.files import atomic_path
@@ -131,4 +132,6 @@ def _digest(content: bytes) -> str:
 
 @cache
 def _software() -> str:
-    return f"{version('gazesdk')} {_digest(b''.join(map(read_file, bundled_engines())))}"
+    models = {file.name for package in gazesdk.__path__ for file in Path(package, "models").glob("*.*")}
+    weights = b"".join(read_file(bundled_file(name)) for name in sorted(models))
+    return f"{version('gazesdk')} {_digest(weights)}"
