@@ -19,9 +19,11 @@ for version in "$@"; do
   # fetch FOLDER REQUIREMENT...: the host's pip is many times faster than an emulated one.
   fetch() {
     [ -d "$1" ] || "$host/bin/python" -m pip install -q --only-binary :all: --target "$@" "numpy==$numpy" \
-      --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64
+      --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --platform manylinux_2_35_aarch64
   }
-  fetch "$board" msgspec onnxruntime pyyaml rich tomli typer
+  rm -rf "$board"
+  fetch "$board" "$wheel" opencv-python-headless==4.8.0.74
+  rm -rf "${board:?}"/{gazesdk*,cv2,opencv*}
   fetch "$tools" hypothesis pytest opencv-python-headless==4.8.0.74 scikit-image scipy
   "$host/bin/python" -m compileall -q "$target/lib/python$version/site-packages/pip"
 

@@ -11,8 +11,8 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 @given(SEEDS, st.integers(1, 400), st.floats(-10, 10), st.floats(-180, 180), st.sampled_from([0.1, 5, 1e4]))
 def test_bins_match_numpy(seed, count, width, offset, gain):
-    logits = np.float32(np.random.default_rng(seed).standard_normal(count) * gain)
-    weights = np.exp(np.float64(logits) - logits.max())
+    logits = (np.random.default_rng(seed).standard_normal(count) * gain).astype(np.float32)
+    weights = np.exp(logits.astype(np.float64) - logits.max())
     angles = offset + width * np.arange(count)
     mean = np.average(angles, weights=weights)
     spread = np.sqrt(np.average((angles - mean) ** 2, weights=weights))

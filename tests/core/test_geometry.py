@@ -40,7 +40,7 @@ def test_keypoints_come_from_the_named_vertices():
     # Chin, eye corners, mouth corners and inner lips, by MediaPipe's own numbering.
     vertices = {8: 152, 36: 33, 39: 133, 42: 362, 45: 263, 48: 61, 54: 291, 62: 13, 66: 14}
     np.testing.assert_allclose(keypoints[list(vertices)], placed[list(vertices.values())], atol=1e-3)
-    np.testing.assert_allclose(keypoints[68:], placed[[[33, 133], [362, 263]]].mean(1), atol=1e-3)
+    np.testing.assert_allclose(keypoints[68:], placed[np.array([[33, 133], [362, 263]])].mean(1), atol=1e-3)
 
 
 def test_keypoints_are_in_openpose_order():
