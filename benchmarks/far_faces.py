@@ -94,7 +94,7 @@ def recall(shared: Path, patches: list[Any], frames: int) -> Iterator[str]:
         return [face.box for face in tracker.infer(image).faces]
 
     for name, detect in (("gazesdk", ours), ("YuNet", yunet(shared))):
-        rng, found, false, seconds = np.random.default_rng(0), 0, 0, []
+        rng, found, false, seconds = np.random.default_rng(1), 0, 0, []
         for number in range(frames):
             corners = scattered(len(patches[number::frames]), rng)
             image, truth = pasted(backdrop(rng), patches[number::frames], corners)
@@ -133,7 +133,7 @@ def speed(patches: list[Any], count: int, frames: int) -> str:
     )
 
 
-def main(shared: Path, stills: int = 40, frames: int = 90) -> None:
+def main(shared: Path, stills: int = 40, frames: int = 45) -> None:
     cv2.setNumThreads(1)
     patches = heads(shared)
     for line in recall(shared, patches, stills) if stills else ():

@@ -25,9 +25,10 @@ CROSSING_SPEED = 0.5  # face sizes a second between two that touch; slower ones 
 # are sought.
 EXAMINED_SHARE = 0.05
 # A new face needs one of these, as shares of the way from min_confidence to 1.
-SURE_DETECTORS, SURE_MESH = 0.4, 0.8
-# The mesh doubts a true face that it sees from this many degrees above, so less is asked of the detectors.
-STEEP, SURE_FROM_ABOVE = 30.0, 0.2
+SURE_DETECTORS, SURE_MESH = 0.4, 0.96
+# Less is asked of the detectors when two eyes are seen, or when the face is seen from this many degrees
+# above, where the mesh doubts true ones.
+STEEP, LIKELY_DETECTORS = 30.0, 0.2
 
 _STILL = np.eye(3)
 
@@ -176,9 +177,9 @@ class Crowd(Tracks):
     def _believes(self, face: Detection, fit: Fit, proven: bool) -> bool:
         """A sweep has a hundred times as many places to err in, so it asks for more than a likely face."""
         least, span = self._min_confidence, 1 - self._min_confidence
-        sure = SURE_FROM_ABOVE if fit.pose.pitch < -STEEP else SURE_DETECTORS
-        by_eyes = proven and fit.presence < least <= face.score
-        return by_eyes or face.score >= least + sure * span or fit.presence >= least + SURE_MESH * span
+        by_eyes = proven and fit.presence < least
+        sure = LIKELY_DETECTORS if by_eyes or fit.pose.pitch < -STEEP else SURE_DETECTORS
+        return face.score >= least + sure * span or fit.presence >= least + SURE_MESH * span
 
     def _is_taken(self, box: Box) -> bool:
         """Stricter: the mesh can settle on a part of a face that is coming out from behind another."""
