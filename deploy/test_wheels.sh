@@ -6,13 +6,23 @@ require qemu-aarch64-static "apt-get install qemu-user-static"
 [ $# -gt 0 ] || set -- 3.10 3.12
 cd "$work" # away from the checkout's gazesdk/, which would hide the installed one
 
+# qemu looks here first. Shown the host's x86 /proc/cpuinfo, ONNX Runtime crashes as it loads.
+sysroot="$work/sysroot"
+mkdir -p "$sysroot/proc"
+ln -sfn /usr/aarch64-linux-gnu/lib "$sysroot/lib"
+for ((core = 0; core < $(nproc --all); core++)); do
+  printf '%s\t: %s\n' processor "$core" Features "fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp asimddp" \
+    "CPU implementer" 0x41 "CPU architecture" 8 "CPU variant" 0x4 "CPU part" 0xd0b "CPU revision" 1
+  echo
+done >"$sysroot/proc/cpuinfo"
+
 for version in "$@"; do
   wheel=$(echo "$root"/dist/gazesdk-*-cp"${version/./}"-*aarch64.whl)
   [ -f "$wheel" ] || { echo "dist/ must hold one aarch64 wheel for Python $version" >&2; exit 1; }
   host=$(python_prefix "$version" linux-64)
   target=$(python_prefix "$version" linux-aarch64)
   # Orin's instruction set, and a kernel name that sets off the markers in pyproject.toml.
-  arm=(qemu-aarch64-static -cpu cortex-a76 -r 5.15.148-tegra -L /usr/aarch64-linux-gnu "$target/bin/python$version")
+  arm=(qemu-aarch64-static -cpu cortex-a76 -r 5.15.148-tegra -L "$sysroot" "$target/bin/python$version")
   numpy=$([ "$version" = 3.10 ] && echo 1.21.6 || echo 1.26.4)
   board="$work/board$version" tools="$work/tools$version"
 
