@@ -15,7 +15,7 @@ import typer
 import gazesdk
 from gazesdk.io import open_source
 
-TURN = 10  # frames; the two take turns, so that a change in the machine's load meets both
+TURN = 5  # frames; the two take turns, so that a change in the machine's load meets both
 
 
 def main(

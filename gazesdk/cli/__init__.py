@@ -4,7 +4,6 @@ import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -19,12 +18,11 @@ COMMANDS = (
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    if find_spec(f"gazesdk.cli.{_name}"):
-        _command = import_module(f"gazesdk.cli.{_name}").command
-        if isinstance(_command, typer.Typer):  # a group of subcommands
-            app.add_typer(_command, name=_name)
-        else:
-            app.command(_name)(_command)
+    _command = import_module(f"gazesdk.cli.{_name}").command  # by name, since one is a keyword
+    if isinstance(_command, typer.Typer):  # a group of subcommands
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
 
 
 def _show_version(wanted: bool) -> None:

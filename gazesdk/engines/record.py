@@ -25,7 +25,7 @@ class WholeFrame(Part, frozen=True, tag_field="kind", tag="frame"):
 
 
 class LevelFace(Part, frozen=True, tag_field="kind", tag="level_face"):
-    """A square, level with the eyes, `span` times the face from forehead to chin."""
+    """A square, level with the eyes, `span` times the face's size."""
 
     span: Positive
 

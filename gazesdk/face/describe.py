@@ -10,7 +10,7 @@ from gazesdk.face.track import Track
 from gazesdk.face.viewing import bundled_net, facing, sector_of, weighed
 from gazesdk.result import Face, Gaze, Head, Viewing
 
-HEAD_SIGMA = 25.0  # degrees between head and gaze that 68% of FairFace's people stay within
+HEAD_SIGMA = 20.0  # degrees; in FairFace, 68% of the teacher's gazes lie within 18 of the head
 MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
 MIN_PRESENCE = 0.5
 WIDE_LIP_GAP = 0.6  # of the distance between the eyes, about 38 mm: a full yawn
@@ -25,7 +25,6 @@ def describe(
     timestamp: float | None,
     calibration: Calibration | None,
     classifier: SectorClassifier | None,
-    long_distance: bool,
 ) -> Face:
     fit, pose = track.fit, track.fit.pose
     head = Head(*track.steadier.steady("head", [pose.yaw, pose.pitch, pose.roll], timestamp))
@@ -42,10 +41,8 @@ def describe(
     if reading.pupils:
         keypoints[68:] = reading.pupils
     by_head = bundled_net().angles(keypoints)
-    squareness = facing(pose.yaw, pose.pitch)
-    if long_distance:
-        # The mesh reads little over 55 degrees however far a head turns, and from above many turn further.
-        squareness = min(squareness, facing(*by_head))
+    # The mesh reads little over 55 degrees however far a head turns.
+    squareness = min(facing(pose.yaw, pose.pitch), facing(*by_head))
     viewing = weighed(by_head, gaze, track.glimpse)
     if gaze.source == "head":  # eyes that are read have been smoothed, and they outweigh the rest
         viewing = Viewing(*track.steadier.steady("viewing", [viewing.yaw, viewing.pitch], timestamp))

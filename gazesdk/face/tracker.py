@@ -83,7 +83,6 @@ class Tracker:
         self._eyes = EyeReader(loader.bundled("eyes", "gaze"), custom)
         self._tracks = open_tracks(loader, max_faces, min_confidence, self._eyes, min_face)
         self._sectors = None if sectors is None else SectorClassifier(sectors, device=device)
-        self._long_distance = min_face is not None
         self._lock = threading.Lock()
         self._clock = 0.0
         self._aim: Transform | None  # from directions in the world to the last frame's pixels
@@ -135,7 +134,6 @@ class Tracker:
                     timestamp,
                     self._calibration if track is first else None,
                     self._sectors,
-                    self._long_distance,
                 )
                 for track, reading in zip(tracks.visible, readings, strict=True)
             }

@@ -20,7 +20,7 @@ from gazesdk.face.track import Track, seniority
 
 MEMORY_SECONDS = 1.0  # a face that comes back within this keeps its id
 NEWCOMER_SECONDS = 0.25  # between searches while there is room for another face
-CROWD_SECONDS = 1.0  # between searches while there is none; they only update `skipped`
+CROWD_SECONDS = 2.0  # between searches while there is none; they only update `skipped`
 MERGED_OVERLAP = 0.5  # two tracks this close are on one face
 
 # Likeness to the frame before. Below the first, someone may have come in. Below the second it may be a cut,

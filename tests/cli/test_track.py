@@ -41,13 +41,17 @@ def test_csv_holds_the_same_figures(cli, video, tmp_path):
     rows = list(csv.DictReader((tmp_path / "faces.CSV").read_text().splitlines()))
     face = json.loads(out.splitlines()[7])["faces"][0]
     assert (status, err, len(rows), rows[-1]["id"], rows[7]["timestamp"]) == (0, "", 40, "", "0.28")
-    cells = [float(rows[7][name]) for name in ("gaze_yaw", "head_roll", "y1", "vector_z", "eyes_left")]
+    cells = [
+        float(rows[7][name])
+        for name in ("gaze_yaw", "head_roll", "y1", "vector_z", "eyes_left", "viewing_yaw")
+    ]
     assert cells == [
         face["gaze"]["yaw"],
         face["head"]["roll"],
         face["box"][3],
         face["gaze"]["vector"][2],
         face["eyes"]["left"],
+        face["viewing"]["yaw"],
     ]
 
 

@@ -11,7 +11,8 @@ from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered, wit
 from gazesdk_export.data.teacher_bias import unbiased_gaze
 
 MAX_TEACHER_DOUBT = 18.0  # degrees between its answers for a face and for its mirror
-TEACHER_WEIGHT = 0.5  # of a render's
+# Degrees that its yaw and pitch move per true degree. On our renders they are 0.92 and 0.61.
+TEACHER_SLOPES = (0.92, 0.7)
 MAX_HEAD_YAW = 35.0  # past this the teacher guesses at the far eye
 # Lid gaps as shares of the usual one. The teacher's lids never quite meet.
 SHUT_GAP, NARROW_GAP, OPEN_GAP = 0.3, 0.55, 0.8
@@ -30,8 +31,9 @@ HIDDEN_REPEATS = 3
 
 
 class Opinion(NamedTuple):
-    """A first round's belief, 0 to 1, for each face."""
+    """An earlier round's gaze for each face, and its beliefs from 0 to 1."""
 
+    gaze: Tensor
     visible: Tensor
     shut: Tensor
 
@@ -56,13 +58,15 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
     sharp = detail > np.quantile(detail, BLURRED_SHARE)
     shut &= facing & clear & (sharp | (widest < SHUT_GAP))
     trusted = clear & ~doubted & (doubt < MAX_TEACHER_DOUBT) & (gaps.mean(axis=1) > NARROW_GAP)
-    gaze = unbiased_gaze(gaze, head, trusted)
+    gaze = unbiased_gaze(gaze, head, trusted) / np.float32(TEACHER_SLOPES)
+    if opinion:  # the two err in different ways, so their mean is better than either
+        gaze = (gaze + unbiased_gaze(opinion.gaze, head, trusted)) / 2
     ones = np.ones_like(gaps)
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     labelled = Bands(
         image=image,
         gaze=gaze,
-        gaze_weight=(TEACHER_WEIGHT * trusted).astype(np.float32),
+        gaze_weight=trusted.astype(np.float32),
         head=head,
         pupils=pupils,
         least_openness=(least * (clear & ~doubted & ~shut)[:, None]).astype(np.float32),

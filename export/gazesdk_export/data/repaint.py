@@ -37,7 +37,7 @@ def with_lids_lowered(band: Pixels, outlines: Tensor, closure: float, rng: np.ra
 
 
 def with_lids_painted(band: Pixels, outlines: Tensor, rng: np.random.Generator) -> Pixels:
-    """Fills each eye with skin and keeps its outline as the crease: a shut eye can have an open one's shape."""
+    """Fills each eye with skin and keeps its outline as the crease: shut eyes can be shaped like open."""
     rows, columns = np.indices(band.shape, np.float32)
     picture, style = band.astype(np.float32), _LidStyle.drawn(band.shape[1], 1, rng)
     style = style._replace(shadow=rng.uniform(0.4, 0.85))
@@ -91,7 +91,7 @@ class _LidStyle(NamedTuple):
 
 
 def _margins(outline: Tensor, columns: Tensor, margin: float) -> tuple[Vector, Vector, Vector]:
-    """For each column: the upper and lower lid's edge, widened by `margin`, and how far inside the eye it is."""
+    """For each column: each lid's edge, widened by `margin`, and how far inside the eye it is."""
     x, y = (outline - 0.5).T
     across = np.clip((columns - x[0]) / max(x[3] - x[0], 1), -0.08, 1.08)
     inside = np.sqrt(np.clip((across + 0.08) * (1.08 - across) * 4, 0, 1)).round(2)

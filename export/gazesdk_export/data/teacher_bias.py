@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from gazesdk.arrays import Tensor, Vector
 
-# Degrees that the teacher's yaw and pitch move per true degree, on our renders.
-TEACHER_SLOPES = (0.92, 0.7)
 ROUNDS = 60
 FIRST_SPREAD = 5.0  # degrees
 
@@ -18,7 +16,7 @@ FIRST_SPREAD = 5.0  # degrees
 def unbiased_gaze(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Tensor:
     causes = np.column_stack([np.ones(len(gaze)), head])
     bias = _bias_at_the_lens(causes[trusted], gaze[trusted].astype(np.float64))
-    return ((gaze - causes @ bias) / TEACHER_SLOPES).astype(np.float32)
+    return (gaze - causes @ bias).astype(np.float32)
 
 
 def _bias_at_the_lens(causes: Vector, gaze: Vector) -> Vector:

@@ -11,6 +11,7 @@ from gazesdk_export.networks.layers import convolution, dense, standardised
 WIDTH, HEIGHT, EYE_DISTANCE = 128, 40, 72  # pixels
 BINS, BIN_WIDTH = 60, 3.0
 FIRST_BIN = -BIN_WIDTH * (BINS - 1) / 2
+BIN_CENTRES = FIRST_BIN + BIN_WIDTH * torch.arange(BINS)
 FEATURES = 128
 PUPIL_REACH, HEAD_REACH, USUAL_SIGMA = 10.0, 30.0, 5.0  # bring the last layers' outputs near unit size
 SHUT_SHARPNESS = 2.0
@@ -40,6 +41,10 @@ class EyeOutputs(NamedTuple):
     head: Tensor  # [N, 2] yaw and pitch; only there to teach the features about pose
 
 
+def expected_gaze(outputs: EyeOutputs) -> Tensor:
+    return torch.stack([outputs.yaw, outputs.pitch], dim=1).softmax(2) @ BIN_CENTRES
+
+
 class EyeNet(nn.Module):
     """One trunk reads both halves of the band, the right one mirrored.
 
@@ -63,11 +68,17 @@ class EyeNet(nn.Module):
         self.gaze_head = nn.Linear(FEATURES, 2 * BINS + 3)
 
     def forward(self, band: Tensor) -> EyeOutputs:
+        return self.read(self.features(band))
+
+    def features(self, band: Tensor) -> Tensor:
         halves = torch.cat([band[..., : WIDTH // 2], band[..., WIDTH // 2 :].flip(3)], dim=1)
-        own = self.trunk(standardised(halves.reshape(-1, 1, HEIGHT, WIDTH // 2))).reshape(-1, 2, FEATURES)
+        features: Tensor = self.trunk(standardised(halves.reshape(-1, 1, HEIGHT, WIDTH // 2)))
+        return features.reshape(-1, 2, FEATURES)
+
+    def read(self, own: Tensor) -> EyeOutputs:
         both = self.pair(torch.cat([own, own.flip(1)], dim=2))
         # bfloat16 would round the angles to a third of a degree.
-        with torch.autocast(band.device.type, enabled=False):
+        with torch.autocast(own.device.type, enabled=False):
             eyes = self.eye_head(torch.cat([own, both], dim=2).float())
             plain, mirrored = self.gaze_head(both.float()).unbind(1)
         total = plain + mirrored

@@ -67,19 +67,18 @@ def eyes(
         ),
     ] = None,
     steps: int = 3000,
+    learning_rate: float = 3e-3,
     seed: int = 0,
 ) -> None:
     """Train the eye network and write it as an engine."""
     torch.manual_seed(seed)
     model = eye_net.EyeNet()
-    opinion = None
+    rendered, opinion = read_renders(renders), None
     if start_from:
         model.load_state_dict(torch.load(start_from, weights_only=True)["model_state_dict"])
-        opinion = second_opinion(model, faces)
-    losses = partial(
-        batch_losses, model, (read_renders(renders), read_faces(faces, opinion), read_clutter(faces))
-    )
-    train(model, losses, Schedule(steps, seed=seed), checkpoint)
+        opinion = second_opinion(model, rendered, faces)
+    losses = partial(batch_losses, model, (rendered, read_faces(faces, opinion), read_clutter(faces)))
+    train(model, losses, Schedule(steps, learning_rate, seed=seed), checkpoint)
     _write_engine(eye_net.EyeEngine(model), eye_net.RECORD, out)
 
 

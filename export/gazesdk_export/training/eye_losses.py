@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands, joined
-from gazesdk_export.networks.eye_net import BIN_WIDTH, BINS, FIRST_BIN, EyeNet, EyeOutputs
+from gazesdk_export.networks.eye_net import BIN_CENTRES, EyeNet, EyeOutputs, expected_gaze
 
 # Of renders, real faces and clutter. Photos come with blur and compression of their own.
 BATCH_COUNTS = (66, 60, 2)
@@ -15,11 +15,10 @@ HARSHNESS = (0.7, 0.55, 0.4)
 TWICE = 14  # real faces that a batch holds twice, filmed differently, to be read alike
 SOFT_BIN_DEGREES = 3.0
 SIGMA_SHARE = 0.68
-UNSEEN_ERROR = 3.0  # degrees; what the network and its labels get wrong alike, training cannot show
+UNSEEN_ERROR = 4.5  # degrees; what the network and its labels get wrong alike, training cannot show
 # Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
 SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
-SHUT_WEIGHT = 3.0  # one eye in four is shut, and the two kinds should count alike
-_CENTRES = FIRST_BIN + BIN_WIDTH * torch.arange(BINS)
+SHUT_WEIGHT = 6.0  # one eye in four is shut, and missing one costs twice as much as a false blink
 
 
 def batch_losses(
@@ -39,9 +38,9 @@ def batch_losses(
 def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     _, gaze, gaze_weight, head, pupils, least, most, visible, visible_weight = map(torch.from_numpy, targets)
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
-    soft_bins = (-0.5 * ((_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
+    soft_bins = (-0.5 * ((BIN_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
     bins = -(soft_bins * logits.log_softmax(2)).sum((1, 2))
-    angles = logits.softmax(2) @ _CENTRES
+    angles = expected_gaze(outputs)
     error = (angles - gaze).norm(dim=1)
     # The pinball loss is least where SIGMA_SHARE of the errors lie below sigma.
     excess = (error.detach() ** 2 + UNSEEN_ERROR**2).log() / 2 - outputs.sigma.log()

@@ -15,7 +15,7 @@ from gazesdk_export.data.bands import Bands
 from gazesdk_export.data.label_faces import label_faces
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
-from gazesdk_export.data.teacher_bias import TEACHER_SLOPES, unbiased_gaze
+from gazesdk_export.data.teacher_bias import unbiased_gaze
 from gazesdk_export.data.teachers import IntelTeacher
 from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
 from gazesdk_export.training import loop
@@ -95,7 +95,7 @@ def test_the_teachers_bias_is_found_from_those_who_look_into_the_lens():
     rng = np.random.default_rng(0)
     head = rng.normal(0, (20, 10), (6000, 2))
     truth = np.where(rng.random((6000, 1)) < 0.25, 0, 0.8 * head + rng.normal((0, -6), 14, (6000, 2)))
-    taught = truth * TEACHER_SLOPES + (1, -4) + 0.1 * head + rng.normal(0, 2, (6000, 2))
+    taught = truth + (1, -4) + 0.1 * head + rng.normal(0, 2, (6000, 2))
     error = unbiased_gaze(taught, head, np.ones(6000, bool)) - truth
     np.testing.assert_allclose(error.mean(axis=0), 0, atol=0.3)
 
@@ -153,6 +153,7 @@ def test_the_training_commands_write_engines(labelled, tmp_path):
         aperture_mm=ones,
     )
     eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", steps=2)
+    eyes(tmp_path, labelled, tmp_path / "again.pt", tmp_path / "eyes.onnx", tmp_path / "eyes.pt", steps=2)
     keypoints(labelled, tmp_path / "keypoints.pt", tmp_path / "keypoints.onnx", steps=2)
     [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
     [reading] = EyeReader(
