@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazesdk.arrays import Pixels, Tensor
 from gazesdk_export.data.bands import Bands, joined
@@ -38,11 +39,23 @@ class Opinion(NamedTuple):
     shut: Tensor
 
 
+class Labelled(NamedTuple):
+    bands: Bands
+    repeats: NDArray[np.intp]  # how many more times training should see each
+    plain: NDArray[np.intp]  # the rows that are clear and open enough to repaint
+
+
 def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
+    """The labelled faces, with the rare kinds repeated, and the repainted copies."""
+    bands, repeats, plain = read_labelled(path, opinion)
     with np.load(path) as faces:
-        image, outlines, clutter, gaps = (
-            faces[name] for name in ("image", "outlines", "clutter", "openness")
-        )
+        repainted = _repainted(bands.take(plain), faces["outlines"][plain], faces["clutter"])
+    return joined([bands, bands.take(np.repeat(np.arange(len(repeats)), repeats)), *repainted])
+
+
+def read_labelled(path: Path, opinion: Opinion | None) -> Labelled:
+    with np.load(path) as faces:
+        image, outlines, gaps = faces["image"], faces["outlines"], faces["openness"]
         gaze, doubt, head, pupils = faces["gaze"], faces["gaze_doubt"], faces["head"][:, :2], faces["pupils"]
     widest, facing = gaps.max(axis=1), np.abs(head[:, 0]) < MAX_HEAD_YAW
     clear = np.array([_eye_brightness(*face) > SHADED for face in zip(image, outlines, strict=True)])
@@ -58,14 +71,14 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
     sharp = detail > np.quantile(detail, BLURRED_SHARE)
     shut &= facing & clear & (sharp | (widest < SHUT_GAP))
     trusted = clear & ~doubted & (doubt < MAX_TEACHER_DOUBT) & (gaps.mean(axis=1) > NARROW_GAP)
-    gaze = unbiased_gaze(gaze, head, trusted) / np.float32(TEACHER_SLOPES)
+    gaze = np.divide(unbiased_gaze(gaze, head, trusted), TEACHER_SLOPES)
     if opinion:  # the two err in different ways, so their mean is better than either
         gaze = (gaze + unbiased_gaze(opinion.gaze, head, trusted)) / 2
     ones = np.ones_like(gaps)
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     labelled = Bands(
         image=image,
-        gaze=gaze,
+        gaze=np.asarray(gaze, np.float32),
         gaze_weight=trusted.astype(np.float32),
         head=head,
         pupils=pupils,
@@ -74,11 +87,8 @@ def read_faces(path: Path, opinion: Opinion | None = None) -> Bands:
         visible=ones * ~hidden[:, None],
         visible_weight=0.5 * ones * (facing & (clear | hidden))[:, None],
     )
-    rare = np.repeat(np.arange(len(image)), SHUT_REPEATS * shut + HIDDEN_REPEATS * hidden)
     plain = np.flatnonzero(facing & clear & sharp & ~doubted & (gaps.min(axis=1) > OPEN_GAP))
-    return joined(
-        [labelled, labelled.take(rare), *_repainted(labelled.take(plain), outlines[plain], clutter)]
-    )
+    return Labelled(labelled, SHUT_REPEATS * shut + HIDDEN_REPEATS * hidden, plain)
 
 
 def read_clutter(path: Path) -> Bands:
@@ -98,7 +108,7 @@ def _repainted(faces: Bands, outlines: Tensor, clutter: Pixels) -> list[Bands]:
         (DROOPING_SHARE, (0.15, 0.75), DROOP_TOLERANCE),
     ):
         rows = rng.permutation(len(outlines))[: round(share * len(outlines))]
-        copies, closure = faces.take(rows), rng.uniform(*closures, len(rows))
+        copies, closure = faces.take(rows), rng.uniform(closures[0], closures[1], len(rows))
         for row, outline in enumerate(outlines[rows]):
             if closure[row] == 1 and rng.random() < PAINTED_SHARE:
                 copies.image[row] = with_lids_painted(copies.image[row], outline, rng)

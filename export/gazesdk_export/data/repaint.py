@@ -17,7 +17,7 @@ def with_lids_lowered(band: Pixels, outlines: Tensor, closure: float, rng: np.ra
 
     `outlines` holds each eye's six keypoints: a corner, two on the upper lid, a corner, two on the lower.
     """
-    rows, columns = np.indices(band.shape, np.float32)
+    rows, columns = _coordinates(band)
     source, shade = rows.copy(), np.ones(band.shape, np.float32)
     skin, lashes, margin = rng.uniform(2.5, 7), rng.uniform(0.8, 2), rng.uniform(1, 2.2)
     style = _LidStyle.drawn(band.shape[1], closure, rng)
@@ -38,7 +38,7 @@ def with_lids_lowered(band: Pixels, outlines: Tensor, closure: float, rng: np.ra
 
 def with_lids_painted(band: Pixels, outlines: Tensor, rng: np.random.Generator) -> Pixels:
     """Fills each eye with skin and keeps its outline as the crease: shut eyes can be shaped like open."""
-    rows, columns = np.indices(band.shape, np.float32)
+    rows, columns = _coordinates(band)
     picture, style = band.astype(np.float32), _LidStyle.drawn(band.shape[1], 1, rng)
     style = style._replace(shadow=rng.uniform(0.4, 0.85))
     margin, brightness, crease = rng.uniform(1, 3), rng.uniform(0.7, 1.15), rng.uniform(0, 0.45)
@@ -104,7 +104,7 @@ def _margins(outline: Tensor, columns: Tensor, margin: float) -> tuple[Vector, V
 
 def with_dark_lenses(band: Pixels, outlines: Tensor, reflection: Pixels, rng: np.random.Generator) -> Pixels:
     """`reflection` is any picture of the band's size, to show in the lenses."""
-    rows, columns = np.indices(band.shape, np.float32)
+    rows, columns = _coordinates(band)
     centres = outlines.mean(axis=1) + rng.normal((0, 3), 3)
     half_width = (centres[1, 0] - centres[0, 0]) * rng.uniform(0.34, 0.48)
     half_height, squareness = rng.uniform(15, 32), rng.uniform(2, 4)
@@ -132,5 +132,11 @@ def with_dark_lenses(band: Pixels, outlines: Tensor, reflection: Pixels, rng: np
     return _levels(cv2.GaussianBlur(framed + cover * (lens - framed), (0, 0), 0.7))
 
 
+def _coordinates(band: Pixels) -> tuple[Tensor, Tensor]:
+    """Each pixel's row and column."""
+    rows_and_columns = np.indices(band.shape, np.float32)
+    return rows_and_columns[0], rows_and_columns[1]
+
+
 def _levels(picture: ArrayLike) -> Pixels:
-    return np.clip(np.round(np.asarray(picture)), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(np.round(np.asarray(picture)), 0, 255), np.uint8)

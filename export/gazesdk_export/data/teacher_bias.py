@@ -16,7 +16,7 @@ FIRST_SPREAD = 5.0  # degrees
 def unbiased_gaze(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Tensor:
     causes = np.column_stack([np.ones(len(gaze)), head])
     bias = _bias_at_the_lens(causes[trusted], gaze[trusted].astype(np.float64))
-    return (gaze - causes @ bias).astype(np.float32)
+    return np.asarray(gaze - causes @ bias, np.float32)
 
 
 def _bias_at_the_lens(causes: Vector, gaze: Vector) -> Vector:
@@ -32,7 +32,7 @@ def _bias_at_the_lens(causes: Vector, gaze: Vector) -> Vector:
 def _weighted_fit(causes: Vector, gaze: Vector, weights: Vector) -> tuple[Vector, Vector]:
     """The coefficients, and the fitted model's share of the density at each face."""
     root = np.sqrt(weights)[:, None]
-    coefficients = np.linalg.lstsq(causes * root, gaze * root, rcond=None)[0]
+    coefficients = np.asarray(np.linalg.lstsq(causes * root, gaze * root, rcond=None)[0], np.float64)
     squares = (gaze - causes @ coefficients) ** 2
     variance = np.average(squares, axis=0, weights=weights)
     return coefficients, weights.mean() * np.exp(-0.5 * (squares / variance).sum(axis=1)) / np.sqrt(

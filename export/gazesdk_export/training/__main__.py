@@ -24,7 +24,7 @@ from gazesdk_export.training.eye_losses import batch_losses
 from gazesdk_export.training.head_axes import fit_head_axes
 from gazesdk_export.training.keypoint_losses import keypoint_losses
 from gazesdk_export.training.loop import Schedule, train
-from gazesdk_export.training.second_opinion import second_opinion
+from gazesdk_export.training.refitting import Refitter
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
 
@@ -76,10 +76,10 @@ def eyes(
     rendered, opinion = read_renders(renders), None
     if start_from:
         model.load_state_dict(torch.load(start_from, weights_only=True)["model_state_dict"])
-        opinion = second_opinion(model, rendered, faces)
+        opinion = Refitter(model, rendered, faces).opinion()
     losses = partial(batch_losses, model, (rendered, read_faces(faces, opinion), read_clutter(faces)))
     train(model, losses, Schedule(steps, learning_rate, seed=seed), checkpoint)
-    _write_engine(eye_net.EyeEngine(model), eye_net.RECORD, out)
+    _write_engine(eye_net.EyeEngine(Refitter(model, rendered, faces).final()), eye_net.RECORD, out)
 
 
 @app.command()
