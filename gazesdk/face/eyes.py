@@ -13,6 +13,7 @@ from gazesdk.face.track import Track
 from gazesdk.result import Eyes
 
 MIN_EYE_DISTANCE = 20  # pixels; each eye is then under 10 wide, the least that the network has seen
+MIN_STATE_DISTANCE = 16  # shrunk to this, 3% of FairFace's open eyes read as shut; at 14, 5%
 MIN_GLIMPSE_DISTANCE = 10  # down to this, the network still adds to what the head tells of the sector
 GLIMPSE_FRAMES = 4  # from one such glimpse of a face to the next
 MIN_VISIBILITY = 0.5
@@ -41,9 +42,10 @@ class EyeReader:
 
     def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
         readings = [_UNSEEN] * len(fits)
-        large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_EYE_DISTANCE}
+        large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_STATE_DISTANCE}
         for index, reading in zip(large, self._read_bundled(frame, list(large.values())), strict=True):
-            readings[index] = reading
+            has_gaze = large[index].pose.eye_distance >= MIN_EYE_DISTANCE
+            readings[index] = reading if has_gaze else reading._replace(gaze=None)
         if self._custom:
             readable = {index: fit for index, fit in large.items() if readings[index].gaze}
             results = read_gaze(self._custom, frame, list(readable.values()))

@@ -2,9 +2,9 @@
 
 from gazesdk import _core
 
-# At rest the cut-off is 1 Hz. A 15 degree glance within a frame lifts it enough to pass almost whole.
-REST_HZ = 1.0
-HZ_PER_DEGREE_PER_SECOND = 0.06
+# A 30 degree glance lifts the cut-off enough for four fifths of it to pass within a thirtieth of a second.
+REST_HZ = 0.5
+HZ_PER_DEGREE_PER_SECOND = 0.027
 SPEED_HZ = 2.0
 
 

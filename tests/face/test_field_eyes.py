@@ -77,7 +77,7 @@ def test_eyes_behind_dark_lenses_are_not_visible(tracker, face):
 
 
 def test_eyes_too_small_to_read_are_not_guessed(tracker):
-    seen = still(tracker, scene((160, 90, 90), size=(320, 180)))
+    seen = still(tracker, scene((160, 90, 80), size=(320, 180)))
     assert (seen.eyes.left, seen.eyes.closed, seen.gaze.source) == (None, False, "head")
 
 

@@ -8,12 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesdk.arrays import Tensor, Vector
+from gazesdk.errors import InputError
 
+MIN_FACES = 20
 ROUNDS = 60
 FIRST_SPREAD = 5.0  # degrees
 
 
 def unbiased_gaze(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Tensor:
+    if trusted.sum() < MIN_FACES:
+        raise InputError(
+            f"only {trusted.sum()} faces have a usable gaze label: give more, or train for longer"
+        )
     causes = np.column_stack([np.ones(len(gaze)), head])
     bias = _bias_at_the_lens(causes[trusted], gaze[trusted].astype(np.float64))
     return np.asarray(gaze - causes @ bias, np.float32)

@@ -18,7 +18,7 @@ from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
 from gazesdk_export.data.teacher_bias import unbiased_gaze
 from gazesdk_export.data.teachers import IntelTeacher
 from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
-from gazesdk_export.training import loop
+from gazesdk_export.training import loop, refitting
 from gazesdk_export.training.__main__ import eyes, keypoints
 from gazesdk_export.training.head_axes import facing_mean_shape
 from pictures import PORTRAITS
@@ -141,7 +141,7 @@ def test_training_learns_and_resumes_exactly(tmp_path, monkeypatch):
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
-def test_the_training_commands_write_engines(labelled, tmp_path):
+def test_the_training_commands_write_engines(labelled, tmp_path, monkeypatch):
     faces, ones = np.load(labelled), np.ones((33, 2), np.float32)
     shard = {name: faces[name] for name in ("image", "gaze", "head", "pupils")}
     np.savez(
@@ -152,8 +152,11 @@ def test_the_training_commands_write_engines(labelled, tmp_path):
         iris_visible=ones,
         aperture_mm=ones,
     )
-    eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", steps=2)
-    eyes(tmp_path, labelled, tmp_path / "again.pt", tmp_path / "eyes.onnx", tmp_path / "eyes.pt", steps=2)
+    monkeypatch.setattr(refitting, "STEPS", 2)
+    earlier = EyeNet()
+    earlier.eye_head.bias.data[3:] = torch.tensor([9, -9])  # an earlier round that sees open eyes
+    torch.save({"model_state_dict": earlier.state_dict()}, tmp_path / "earlier.pt")
+    eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", tmp_path / "earlier.pt", steps=2)
     keypoints(labelled, tmp_path / "keypoints.pt", tmp_path / "keypoints.onnx", steps=2)
     [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
     [reading] = EyeReader(
