@@ -24,6 +24,7 @@ EYES_HIDDEN = "the driver's eyes cannot be seen"
 STANDSTILL_KMH, STANDSTILL_SECONDS = 1.0, 0.5  # one stray zero on the bus is no standstill
 BLINK_SECONDS = 0.5  # through a closure this short, the glance goes on where it was
 GLIMPSE_SECONDS = 1.0  # a driver seen for less than this has not been watched
+MOSTLY = 0.75  # glare that comes and goes hides the eyes often, but for less of the time than this
 # A face that is lost this far from its usual pose or place has turned or ducked.
 TURNED_YAW, DUCKED_PITCH, DUCKED_SLUMP = 30.0, -20.0, 0.5
 OPEN_ENOUGH = 0.6  # of the open-eye level; sinking lids drag the measured gaze down with them
@@ -65,7 +66,7 @@ class DriverMonitor:
         self._eyelids, self._attention = Eyelids(settings), Attention(settings)
         self._yawning, self._phone = Yawning(settings), PhoneAtFace(settings)
         self._rules = self._yawning, self._attention, self._phone, self._eyelids
-        self._unseen = Spell(GLIMPSE_SECONDS)
+        self._unseen, self._unseen_seconds = Spell(GLIMPSE_SECONDS), 0.0
         self._degraded: Raised = {}
         self._raised: Raised = {}
         self._alerts: tuple[Alert, ...] = ()
@@ -220,9 +221,12 @@ class DriverMonitor:
     def _judge_view(self, trouble: str | None, now: float, step: float) -> None:
         timing, unseen = self.settings.timing, self._unseen
         unseen.update(trouble is not None, step)
+        if not unseen.seconds:
+            self._unseen_seconds = 0.0
         if trouble:
+            self._unseen_seconds += step
             limit = GLIMPSE_SECONDS if trouble is AMBIGUOUS else timing.unseen
-            if self._degraded or unseen.reached(limit):
+            if self._degraded or (unseen.reached(limit) and self._unseen_seconds >= MOSTLY * limit):
                 self._degraded[AlertKind.DEGRADED] = trouble
         elif self._degraded and not unseen.seconds and now - self._picture_lost >= timing.release:
             self._degraded.clear()

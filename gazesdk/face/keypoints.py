@@ -19,6 +19,9 @@ FOREHEAD = 0.24  # how far the mesh reaches above the brows, as a share of brow 
 # of the crop by more than this share of the side.
 MAX_DRIFT = 0.07
 MAX_REFITS = 2
+# The mesh puts a dropped chin too high, which tightens its next crop until it reads the mouth as shut. So an
+# open mouth widens the crop.
+ROOM_PER_LIP_GAP, MAX_ROOM = 0.3, 0.15
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -76,7 +79,8 @@ class MeshFitter:
         pose = _core.head_pose(keypoints, self._axes, lens)
         if pose is None:
             return None
-        next_crop = _core.face_crop(keypoints, self.size, self._span, FOREHEAD)
+        span = self._span * (1 + min(ROOM_PER_LIP_GAP * _core.lip_gap(keypoints), MAX_ROOM))
+        next_crop = _core.face_crop(keypoints, self.size, span, FOREHEAD)
         return Fit(keypoints, _core.bounding_box(keypoints), pose, presence, next_crop, check)
 
     def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Fit | None:

@@ -228,3 +228,8 @@ def test_one_stray_zero_is_no_standstill(drive):
 def test_a_dead_camera_is_logged_but_silent_at_a_standstill(drive):
     trip = drive((3, {"no_frame": True, "speed_kmh": 0}))
     assert (trip.active, trip.last.alarm) == (["degraded"], None)
+
+
+def test_glare_that_comes_and_goes_is_not_degraded(long_drive):
+    assert long_drive((2, ROAD), *[(0.4, DARK_LENSES), (0.6, ROAD)] * 10).raised == {}
+    assert long_drive((2, ROAD), *[(0.9, DARK_LENSES), (0.1, ROAD)] * 10).active == ["degraded"]
