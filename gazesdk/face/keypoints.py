@@ -20,8 +20,8 @@ FOREHEAD = 0.24  # how far the mesh reaches above the brows, as a share of brow 
 MAX_DRIFT = 0.07
 MAX_REFITS = 2
 # The mesh puts a dropped chin too high, which tightens its next crop until it reads the mouth as shut. So an
-# open mouth widens the crop.
-ROOM_PER_LIP_GAP, MAX_ROOM = 0.3, 0.15
+# open mouth widens the crop, a little: with more room the mesh overshoots and the crop swings.
+ROOM_PER_LIP_GAP, MAX_ROOM = 0.3, 0.05
 
 
 class Check(msgspec.Struct, frozen=True):
