@@ -45,7 +45,8 @@ from gazesdk_export.convert.tensorrt_rules import broken_rules
 MAX_FACES = 4096
 MIN_INT8_FACES = 12
 TEST_PATTERNS = 8  # stand in for faces when none are given
-AIM = 0.9  # of the budget: the crops held out will differ somewhat from those that chose the layers
+# Shares of the budget to spend on the calibration faces. Other faces lose more, by an amount not known ahead.
+AIMS = (0.9, 0.68, 0.45)
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,10 @@ def make_engine(
 ) -> Report:
     with atomic_path(out) as partial:  # first, so that a folder that cannot be written costs no time
         job = _Job(original, simplified(model), record, settings)
-        engine = job.reduce()
+        for aim in AIMS:
+            engine = job.reduce(aim)
+            if settings.precision == "fp32" or job.keeps_budget(engine):
+                break
         rows = job.compare(engine)
         job.write(engine, partial, out)
     settings.console.print(f"Wrote {out}")
@@ -146,7 +150,7 @@ class _Job:
         self._calibration = crops[~held_out] if len(crops) > 1 else probes(record.input)
         self.tested_on = f"{held_out.sum()} faces that calibration did not see"
 
-    def reduce(self) -> _Engine:
+    def reduce(self, aim: float) -> _Engine:
         precision, budget, crops = self._settings.precision, self._settings.budget, self._calibration
         if precision == "fp32":
             return _Engine(self._model, self._float, [], [])
@@ -172,7 +176,7 @@ class _Job:
             if precision == "int8"
             else Fp16(self._model, crops)
         )
-        reduced = choose_layers(reducer, work_of(self._model, crops[0]), measure, AIM * budget, self._say)
+        reduced = choose_layers(reducer, work_of(self._model, crops[0]), measure, aim * budget, self._say)
         if not reduced:
             raise EngineError(
                 f"no layer can be {precision.upper()} within the budget of {budget:g}°: raise --budget, or "
@@ -190,6 +194,10 @@ class _Job:
             reduced,
             kept,
         )
+
+    def keeps_budget(self, engine: _Engine) -> bool:
+        found, exact = (self._angles(forward, self._held_out) for forward in (engine.trial, self._float))
+        return bool(angle_between(found, exact).mean() <= self._settings.budget)
 
     def compare(self, engine: _Engine) -> list[Row]:
         """Prints the table, and raises when the engine is past the budget."""
