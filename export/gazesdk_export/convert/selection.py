@@ -103,11 +103,14 @@ def _saving(work: dict[str, Work], plan: tuple[str, ...]) -> int:
 
 
 def _extensions(layers: list[str], plan: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """One or two float layers beside a reduced one. Two reach past a depthwise layer, which saves little."""
+    """One or two float layers beside a reduced one, or anywhere if there is none.
+
+    Two reach past a depthwise layer, which saves little.
+    """
     for start, length in itertools.product(range(len(layers)), (1, 2)):
         step = tuple(layers[start : start + length])
         around = layers[max(start - 1, 0) : start + length + 1]
-        if set(step).isdisjoint(plan) and not set(around).isdisjoint(plan):
+        if not plan or (set(step).isdisjoint(plan) and not set(around).isdisjoint(plan)):
             yield step
 
 
