@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazesdk import _core, checks
+from gazesdk import checks
 from gazesdk.arrays import Vector
+from gazesdk.camera import view_toward
 from gazesdk.errors import InputError
 from gazesdk.files import atomic_path, read_text
 from gazesdk.result import Face
@@ -110,10 +111,7 @@ def _is_readable(face: object) -> bool:
 def _target_angles(face: Face, target: Vector) -> Vector:
     if len(target) == 2:
         return target
-    x, y, z = face.gaze.origin
-    # Only the ray to the face matters here, so a lens with a focal length of one pixel serves for any.
-    view = _core.Lens(1, 1, -0.5, -0.5, [0] * 8, False).view_at(x / z, y / z)
-    return np.array(view.angles_along(target - face.gaze.origin))
+    return np.array(view_toward(face.gaze.origin).angles_along(target - face.gaze.origin))
 
 
 def _robust_fit(causes: Vector, wanted: Vector, shares: Vector) -> Vector:

@@ -9,10 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from gazesdk import _core, checks
+from gazesdk.arrays import Vector
 from gazesdk.errors import InputError
 
 ASSUMED_FIELD_OF_VIEW = 60.0  # degrees across the frame's longer side
 DISTORTION_TERMS = 8
+
+# Where only a ray matters, a lens with a focal length of one pixel serves for any.
+_UNIT_LENS = _core.Lens(1, 1, -0.5, -0.5, [0] * DISTORTION_TERMS, False)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,12 @@ def lens_for(camera: Camera | None, width: int, height: int) -> _core.Lens:
         )
     distortion = [*camera.distortion, *[0] * (DISTORTION_TERMS - len(camera.distortion))]
     return _core.Lens(camera.fx, camera.fy, camera.cx, camera.cy, distortion, True, camera.fisheye)
+
+
+def view_toward(origin: Vector) -> _core.View:
+    """The view of a point in the camera's frame, such as `gaze.origin`; straight ahead if it is behind."""
+    x, y, z = origin.tolist()
+    return _UNIT_LENS.view_at(x / z, y / z) if z > 0 else _UNIT_LENS.view_at(0, 0)
 
 
 def _focal_length(pixels: int, degrees: float) -> float:

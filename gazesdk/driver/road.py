@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gazesdk import _core
+from gazesdk.camera import view_toward
 from gazesdk.driver.settings import Settings
 from gazesdk.result import Face
 
@@ -21,8 +21,6 @@ GLANCE_SECONDS = 1.0  # a first dwell shorter than this may be a glance itself
 TRUSTED_SECONDS = 3.0
 PATIENCE_SECONDS = 20.0  # by which a clear turn must outlast the road before it is believed to be the road
 FIRST_MARGIN = 8.0  # degrees by which the road's zone is widened before anything is learned
-
-_UNIT_LENS = _core.Lens(1, 1, -0.5, -0.5, [0] * 8, False)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,8 +62,7 @@ class Road:
     def look(self, face: Face, step: float, may_learn: bool) -> tuple[Angles, Angles] | None:
         """The gaze and the head, from the road ahead. None while there is no telling."""
         gaze = face.gaze
-        x, y, z = gaze.origin.tolist()
-        view = _UNIT_LENS.view_at(x / z, y / z) if z > 0 else _UNIT_LENS.view_at(0, 0)
+        view = view_toward(gaze.origin)
         facing = self._angles(view.vector_of(face.head.yaw, face.head.pitch).tolist())
         from_eyes = gaze.source == "eyes" and face.reliable
         looking = self._angles(gaze.vector.tolist()) if from_eyes else facing

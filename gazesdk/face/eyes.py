@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gazesdk import _core
+from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.network import Network
-from gazesdk.face.gaze import GazeReading, read_gaze
+from gazesdk.face.gaze import read_gaze
 from gazesdk.face.keypoints import Fit
 from gazesdk.face.track import Track
 from gazesdk.result import Eyes

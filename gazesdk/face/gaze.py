@@ -9,8 +9,6 @@ from gazesdk.engines.network import Network
 from gazesdk.face.keypoints import Fit
 from gazesdk.face.regions import GazeCrop, gaze_crop
 
-__all__ = ["GazeCrop", "GazeReading", "decode_gaze", "gaze_crop", "read_gaze"]
-
 
 def read_gaze(
     network: Network, frame: _core.Frame, fits: Sequence[Fit]

@@ -9,13 +9,14 @@ import numpy as np
 from gazesdk import _core
 from gazesdk.arrays import Pixels, Tensor, Vector
 from gazesdk.camera import lens_for
+from gazesdk.engines.decoding import decode_gaze
 from gazesdk.engines.loading import Loader
 from gazesdk.engines.network import cropper_for
 from gazesdk.engines.record import Input
 from gazesdk.errors import InputError
 from gazesdk.face.eyes import MIN_EYE_DISTANCE
-from gazesdk.face.gaze import decode_gaze, gaze_crop
 from gazesdk.face.keypoints import Fit
+from gazesdk.face.regions import gaze_crop
 from gazesdk.face.tracker import open_tracks
 from gazesdk.io import open_source
 from gazesdk.io.stills import read_image
