@@ -9,10 +9,10 @@ from gazesdk.calibration import Calibration, calibrate
 from gazesdk.camera import Camera
 from gazesdk.driver import Alert, AlertKind, DriverMonitor, DriverState
 from gazesdk.errors import EngineError, GazeError, InputError, OutputError, SourceError
-from gazesdk.face.gimbal import Gimbal
-from gazesdk.face.tracker import Tracker
 from gazesdk.result import Eyes, Face, Gaze, Head, Result, Viewing
 from gazesdk.screen import Screen
+from gazesdk.tracking.gimbal import Gimbal
+from gazesdk.tracking.tracker import Tracker
 
 __all__ = [
     "Alert",

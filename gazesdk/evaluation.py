@@ -9,10 +9,10 @@ import numpy as np
 
 from gazesdk.angles import angle_between
 from gazesdk.arrays import Pixels, Vector
-from gazesdk.face.tracker import Tracker
 from gazesdk.io.labels import Label
 from gazesdk.io.stills import read_image
 from gazesdk.result import Face
+from gazesdk.tracking.tracker import Tracker
 
 PAD_LEVEL = 110
 # The greatest true yaw in each part, as MCGaze's calculate_mae_gaze360.py has it.

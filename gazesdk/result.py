@@ -11,11 +11,15 @@ from gazesdk.errors import InputError
 
 
 class Head(Struct, frozen=True):
-    """Yaw is positive toward the image's right, pitch up, roll clockwise."""
+    """Yaw is positive toward the image's right, pitch up, roll clockwise.
+
+    `source` is "body" when the direction comes from the whole head, because the face does not show it.
+    """
 
     yaw: float
     pitch: float
     roll: float
+    source: Literal["face", "body"] = "face"
 
 
 class Gaze(Struct, frozen=True, eq=False):
@@ -58,6 +62,7 @@ class Face(Struct, frozen=True, eq=False):
     reliable: bool
     sector: int | None = None  # 0 to 11, of `viewing` across the picture; None when facing the camera
     viewing: Viewing = Viewing(0.0, 0.0)
+    hand: Literal["ear", "mouth", "eyes"] | None = None  # where a hand is at the face
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, rounded to well below what is measured."""
@@ -67,7 +72,12 @@ class Face(Struct, frozen=True, eq=False):
             "box": [round(edge, 2) for edge in self.box],
             "score": round(self.score, 3),
             "keypoints": self.keypoints.astype(np.float64).round(2).tolist(),
-            "head": {"yaw": round(head.yaw, 3), "pitch": round(head.pitch, 3), "roll": round(head.roll, 3)},
+            "head": {
+                "yaw": round(head.yaw, 3),
+                "pitch": round(head.pitch, 3),
+                "roll": round(head.roll, 3),
+                "source": head.source,
+            },
             "gaze": {
                 "yaw": round(gaze.yaw, 3),
                 "pitch": round(gaze.pitch, 3),
@@ -85,6 +95,7 @@ class Face(Struct, frozen=True, eq=False):
             "reliable": self.reliable,
             "sector": self.sector,
             "viewing": {"yaw": round(self.viewing.yaw, 3), "pitch": round(self.viewing.pitch, 3)},
+            "hand": self.hand,
         }
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from gazesdk.files import CutShort
 COMMANDS = (
     *("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval"),
     *("bench", "doctor", "service", "train"),
+    *(name for name in ("score", "setup") if find_spec(f"gazesdk.cli.{name}")),
 )
 
 

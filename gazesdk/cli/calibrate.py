@@ -9,9 +9,9 @@ from gazesdk.calibration import calibrate
 from gazesdk.cli import options
 from gazesdk.cli.terminal import console, progress_bar, tidy_termination
 from gazesdk.errors import InputError
-from gazesdk.face.tracker import Tracker
 from gazesdk.files import refuse_overwriting
 from gazesdk.screen import Screen
+from gazesdk.tracking.tracker import Tracker
 
 
 def command(

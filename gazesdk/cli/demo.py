@@ -9,7 +9,7 @@ from gazesdk import driver
 from gazesdk.cli import options
 from gazesdk.cli.monitor import watch
 from gazesdk.errors import OutputError
-from gazesdk.face.tracker import Tracker
+from gazesdk.tracking.tracker import Tracker
 
 DRIVE = Path(driver.__file__).with_name("demo_drive.mp4")
 

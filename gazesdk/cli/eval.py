@@ -13,8 +13,8 @@ from rich.text import Text
 from gazesdk.cli import options
 from gazesdk.cli.terminal import progress_bar
 from gazesdk.errors import InputError
-from gazesdk.face.tracker import Tracker
 from gazesdk.files import refuse_overwriting
+from gazesdk.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from gazesdk.evaluation import Score

@@ -17,9 +17,9 @@ from gazesdk.driver.events import Event
 from gazesdk.driver.history import History
 from gazesdk.driver.seat import AMBIGUOUS
 from gazesdk.errors import GazeError, InputError, SourceError
-from gazesdk.face.tracker import Tracker
 from gazesdk.files import despite_full_disk, refuse_overwriting
 from gazesdk.scene import ObjectDetector
+from gazesdk.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from gazesdk.driver.trip import Outputs

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gazesdk.engines.plan import is_plan
-from gazesdk.face.tracker import Tracker
 from gazesdk.scene import ObjectDetector
+from gazesdk.tracking.tracker import Tracker
 
 SourceNames = Annotated[
     list[str],

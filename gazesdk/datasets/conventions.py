@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gazesdk.angles import angles_of
 from gazesdk.camera import view_toward
 from gazesdk.engines.record import NormalisedFace
 
@@ -19,7 +20,7 @@ Angles = tuple[float, float]
 def from_camera_vector(vector: Sequence[float]) -> Angles:
     """A direction in the frame of a camera aimed at the face: x right, y down, z away from the camera."""
     x, y, z = _direction(vector)
-    return math.degrees(math.atan2(x, -z)), math.degrees(math.atan2(-y, math.hypot(x, z)))
+    return angles_of(x, -y, -z)
 
 
 def from_gaze360_vector(vector: Sequence[float]) -> Angles:

@@ -18,7 +18,7 @@ from gazesdk.engines.record import FaceBox, HeadBox, NormalisedFace
 from gazesdk.errors import InputError
 from gazesdk.evaluation import Padding, padded
 from gazesdk.face.boxes import area
-from gazesdk.face.tracker import Tracker
+from gazesdk.tracking.tracker import Tracker
 
 HEAD_MARGIN = 0.25  # of a head crop's side; the detector needs some room around the face
 NO_ANSWER = GazeReading(math.nan, math.nan, math.nan)

@@ -19,7 +19,7 @@ from gazesdk.device.finding import Finding
 from gazesdk.engines.cuda import Gpu
 from gazesdk.engines.onnx import one_line
 from gazesdk.errors import EngineError, GazeError
-from gazesdk.face.tracker import Tracker
+from gazesdk.tracking.tracker import Tracker
 
 FRAMES = 5
 MAX_GPU_DEGREES = 0.5

@@ -11,8 +11,8 @@ import numpy as np
 
 from gazesdk.engines.stopwatch import stopwatch
 from gazesdk.errors import SourceError
-from gazesdk.face.tracker import Tracker
 from gazesdk.io.source import Frame
+from gazesdk.tracking.tracker import Tracker
 
 REST, WHOLE = "the rest", "whole frame"
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazesdk import _core
+from gazesdk.angles import angles_of
 from gazesdk.arrays import Tensor, Vector
 from gazesdk.engines.record import Angles, Bins, Direction, Output
 from gazesdk.errors import EngineError
@@ -35,7 +36,7 @@ def decode_gaze(spec: Output, outputs: Mapping[str, Tensor]) -> GazeReading:
         x, y, z = (outputs["vector"] * spec.signs).tolist()
         if not 0 < math.hypot(x, y, z) < math.inf:
             return GazeReading(math.nan, math.nan, 0)  # no direction, which is not "straight ahead"
-        return GazeReading(math.degrees(math.atan2(x, z)), math.degrees(math.atan2(y, math.hypot(x, z))), 0)
+        return GazeReading(*angles_of(x, y, z), 0)
     raise EngineError(f"a gaze engine cannot give the output {spec}")
 
 

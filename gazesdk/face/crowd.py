@@ -11,7 +11,7 @@ from gazesdk.face.boxes import Nearby, centre, side
 from gazesdk.face.course import Course
 from gazesdk.face.detection import Detection
 from gazesdk.face.following import CHECK_SECONDS
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.motion import CameraMotion
 from gazesdk.face.sweep import Sweep
 from gazesdk.face.track import Track, seniority
@@ -176,7 +176,7 @@ class Crowd(Tracks):
         ] + [(now, centre(box)) for box in left_out]
         self._count_left_out(len(self._without_room))
 
-    def _believes(self, face: Detection, fit: Fit, proven: bool) -> bool:
+    def _believes(self, face: Detection, fit: Landmarks, proven: bool) -> bool:
         """A sweep has a hundred times as many places to err in, so it asks for more than a likely face."""
         least, span = self._min_confidence, 1 - self._min_confidence
         by_eyes = proven and fit.presence < least

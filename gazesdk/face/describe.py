@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gazesdk import _core
 from gazesdk.calibration import Calibration
 from gazesdk.face.eyes import EyeReading
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.sector_classifier import SectorClassifier, turned_to
 from gazesdk.face.track import Track
 from gazesdk.face.viewing import bundled_net, facing, sector_of, weighed
@@ -30,7 +30,8 @@ def describe(
     classifier: SectorClassifier | None,
 ) -> Face:
     fit, pose = track.fit, track.fit.pose
-    head = Head(*track.steadier.steady("head", [pose.yaw, pose.pitch, pose.roll], timestamp))
+    yaw, pitch, roll = track.steadier.steady("head", [pose.yaw, pose.pitch, pose.roll], timestamp)
+    head = Head(yaw, pitch, roll)
     if reading.gaze:
         yaw, pitch = track.steadier.steady("gaze", [reading.gaze.yaw, reading.gaze.pitch], timestamp)
         if calibration:
@@ -76,7 +77,7 @@ def describe(
     )
 
 
-def is_confirmed(fit: Fit, eyes: Eyes) -> bool:
+def is_confirmed(fit: Landmarks, eyes: Eyes) -> bool:
     """The mesh doubts a masked face, but two eyes where it put them bear it out."""
     return fit.presence >= MIN_PRESENCE or None not in (eyes.left, eyes.right)
 

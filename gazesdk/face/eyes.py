@@ -9,7 +9,7 @@ from gazesdk import _core
 from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.network import Network
 from gazesdk.face.gaze import read_gaze
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.track import Track
 from gazesdk.result import Eyes
 
@@ -39,11 +39,11 @@ class EyeReader:
         self._bundled, self._custom = bundled, custom
         self._frames = itertools.count()
 
-    def sees_both(self, frame: _core.Frame, fit: Fit) -> bool:
+    def sees_both(self, frame: _core.Frame, fit: Landmarks) -> bool:
         eyes = self.read(frame, [fit])[0].eyes
         return None not in (eyes.left, eyes.right)
 
-    def read(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
+    def read(self, frame: _core.Frame, fits: Sequence[Landmarks]) -> list[EyeReading]:
         readings = [UNSEEN] * len(fits)
         large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_STATE_DISTANCE}
         for index, reading in zip(large, self._read_bundled(frame, list(large.values())), strict=True):
@@ -68,7 +68,7 @@ class EyeReader:
             for track, reading in zip(due, self._read_bundled(frame, [t.fit for t in due]), strict=True):
                 track.glimpse = reading.gaze
 
-    def _read_bundled(self, frame: _core.Frame, fits: Sequence[Fit]) -> list[EyeReading]:
+    def _read_bundled(self, frame: _core.Frame, fits: Sequence[Landmarks]) -> list[EyeReading]:
         return [
             _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
             for gaze, crop, outputs in read_gaze(self._bundled, frame, fits)

@@ -14,7 +14,7 @@ from gazesdk import _core
 from gazesdk.arrays import Tensor, Transform
 from gazesdk.engines.network import Network
 from gazesdk.engines.record import LevelFace
-from gazesdk.face.keypoints import Check, Fit, MeshFitter
+from gazesdk.face.keypoints import Check, Landmarks, MeshFitter
 
 CHECK_SECONDS = 1.0
 # It comes after this long for a face that has turned by so many degrees or whose lips are so many eye
@@ -37,7 +37,7 @@ class Guess(NamedTuple):
     crop: Transform
     estimate: Tensor  # the small network's keypoints in the crop
     logit: float  # of their being right
-    fit: Fit | None  # when they will do without the mesh
+    fit: Landmarks | None  # when they will do without the mesh
 
 
 class Follower:
@@ -48,8 +48,8 @@ class Follower:
         self._size, self._span = spec.width, spec.region.span
 
     def follow(
-        self, frame: _core.Frame, lens: _core.Lens, last: Sequence[Fit], now: float, check_all: bool
-    ) -> list[Fit | None]:
+        self, frame: _core.Frame, lens: _core.Lens, last: Sequence[Landmarks], now: float, check_all: bool
+    ) -> list[Landmarks | None]:
         """A new fit near each of the last ones."""
         guesses = self.guess(frame, lens, last)
         fits = [None if check_all else guess.fit for guess in guesses]
@@ -62,7 +62,7 @@ class Follower:
                 fits[index] = fit
         return fits
 
-    def guess(self, frame: _core.Frame, lens: _core.Lens, last: Sequence[Fit]) -> list[Guess]:
+    def guess(self, frame: _core.Frame, lens: _core.Lens, last: Sequence[Landmarks]) -> list[Guess]:
         """By the small network alone."""
         crops = [_core.face_crop(fit.keypoints, self._size, self._span, 0) for fit in last]
         guesses = []
@@ -75,14 +75,19 @@ class Follower:
         return guesses
 
     def check(
-        self, frame: _core.Frame, lens: _core.Lens, last: Sequence[Fit], guesses: Sequence[Guess], now: float
-    ) -> list[Fit | None]:
+        self,
+        frame: _core.Frame,
+        lens: _core.Lens,
+        last: Sequence[Landmarks],
+        guesses: Sequence[Guess],
+        now: float,
+    ) -> list[Landmarks | None]:
         """By the mesh, noting where it bears the guesses out."""
         crops = [self._fitter.crop_for(guess.fit or fit) for fit, guess in zip(last, guesses, strict=True)]
         fits = self._fitter.fit(frame, lens, crops)
         return [fit and _checked(fit, guess, now) for fit, guess in zip(fits, guesses, strict=True)]
 
-    def adopt(self, frame: _core.Frame, lens: _core.Lens, fit: Fit, now: float) -> Fit:
+    def adopt(self, frame: _core.Frame, lens: _core.Lens, fit: Landmarks, now: float) -> Landmarks:
         """For a face that the detector has just seen and the mesh doubts, such as one behind a mask.
 
         The small network may doubt it too. It follows for a moment, unless it grows less sure still.
@@ -105,7 +110,7 @@ def _due(guess: Guess) -> float:
     return check.due if is_settled else check.time + EARLY_SECONDS
 
 
-def _checked(fit: Fit, guess: Guess, now: float) -> Fit:
+def _checked(fit: Landmarks, guess: Guess, now: float) -> Landmarks:
     offset = _offset(fit, guess)
     apart = np.linalg.norm(offset, axis=1).mean() * math.hypot(*guess.crop[0, :2]) / fit.pose.eye_distance
     if guess.logit <= USABLE or not apart <= ROUGHLY_AGREED:
@@ -117,5 +122,5 @@ def _checked(fit: Fit, guess: Guess, now: float) -> Fit:
     return replace(fit, check=Check(now, due, offset, USABLE, fit.pose, fit.lip_gap))
 
 
-def _offset(fit: Fit, guess: Guess) -> Tensor:
+def _offset(fit: Landmarks, guess: Guess) -> Tensor:
     return _core.place_keypoints(fit.keypoints, np.linalg.inv(guess.crop)) - guess.estimate

@@ -6,12 +6,12 @@ from gazesdk import _core
 from gazesdk.arrays import Tensor
 from gazesdk.engines.decoding import GazeReading, decode_gaze
 from gazesdk.engines.network import Network
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.regions import GazeCrop, gaze_crop
 
 
 def read_gaze(
-    network: Network, frame: _core.Frame, fits: Sequence[Fit]
+    network: Network, frame: _core.Frame, fits: Sequence[Landmarks]
 ) -> Iterator[tuple[GazeReading, GazeCrop, dict[str, Tensor]]]:
     """For each face, its gaze in the upright view, with the crop and the outputs that it came from."""
     record = network.record

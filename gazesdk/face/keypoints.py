@@ -35,7 +35,7 @@ class Check(msgspec.Struct, frozen=True):
     lip_gap: float
 
 
-class Fit(msgspec.Struct, frozen=True):
+class Landmarks(msgspec.Struct, frozen=True):
     keypoints: Tensor  # 70x3 pixels; the last two are the middles of the eyes
     box: Box
     pose: _core.Pose
@@ -59,13 +59,13 @@ class MeshFitter:
         x, y, side, _ = Window.around(box, self._span)
         return _core.turned_crop(x, y, side / self._size, eye_slope, self._size, self._size)
 
-    def crop_for(self, fit: Fit) -> Transform:
+    def crop_for(self, fit: Landmarks) -> Transform:
         span = self._span * (1 + min(ROOM_PER_LIP_GAP * fit.lip_gap, MAX_ROOM))
         return _core.face_crop(fit.keypoints, self._size, span, FOREHEAD)
 
     def fit(
         self, frame: _core.Frame, lens: _core.Lens, crops: Sequence[Transform], refits: int = MAX_REFITS
-    ) -> list[Fit | None]:
+    ) -> list[Landmarks | None]:
         """A fit for each crop, or None where the mesh gave no solid shape."""
         results = self._network.run(frame, crops)
         fits = [self._read(outputs, crop, lens) for outputs, crop in zip(results, crops, strict=True)]
@@ -82,13 +82,15 @@ class MeshFitter:
 
     def measure(
         self, keypoints: Tensor, presence: float, lens: _core.Lens, check: Check | None = None
-    ) -> Fit | None:
+    ) -> Landmarks | None:
         pose = _core.head_pose(keypoints, self._axes, lens)
         if pose is None:
             return None
-        return Fit(keypoints, _core.bounding_box(keypoints), pose, _core.lip_gap(keypoints), presence, check)
+        return Landmarks(
+            keypoints, _core.bounding_box(keypoints), pose, _core.lip_gap(keypoints), presence, check
+        )
 
-    def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Fit | None:
+    def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Landmarks | None:
         presence = 0.5 + 0.5 * math.tanh(outputs["presence"].item() / 2)  # a sigmoid that cannot overflow
         return self.measure(_core.mesh_to_keypoints(outputs["vertices"], crop), presence, lens)
 

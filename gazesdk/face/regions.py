@@ -11,7 +11,7 @@ from gazesdk.engines.record import EyeBand, FaceBox, HeadBox, Input, NormalisedF
 from gazesdk.errors import EngineError
 from gazesdk.face.boxes import centre, side
 from gazesdk.face.heads import framed_box
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 
 # Keypoints whose mean is the face's centre. The nose's corners count twice, to weigh as much as the eyes'.
 CENTRES = {"eyes_and_nose": [36, 39, 42, 45, 31, 31, 35, 35], "eyes_and_mouth": [36, 39, 42, 45, 48, 54]}
@@ -22,7 +22,7 @@ class GazeCrop(NamedTuple):
     slope: float  # degrees clockwise by which the crop is turned from the upright view
 
 
-def gaze_crop(spec: Input, fit: Fit) -> GazeCrop:
+def gaze_crop(spec: Input, fit: Landmarks) -> GazeCrop:
     """Where an engine with this input looks."""
     region = spec.region
     if isinstance(region, EyeBand):
@@ -45,7 +45,7 @@ def head_crop(spec: Input, head: Box) -> GazeCrop:
     return GazeCrop(_core.turned_crop(middle.real, middle.imag, scale, 0, spec.width, spec.height), 0.0)
 
 
-def _normalised(region: NormalisedFace, width: int, height: int, fit: Fit) -> GazeCrop:
+def _normalised(region: NormalisedFace, width: int, height: int, fit: Landmarks) -> GazeCrop:
     """The data normalisation of Zhang, Sugano and Bulling (2018), worked out in the face's view."""
     pose, points = fit.pose, fit.keypoints.astype(np.float64)
     view_to_frame = _view_to_frame(pose)

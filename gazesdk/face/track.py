@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.decoding import GazeReading
 from gazesdk.face.boxes import area
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.steadying import Steadier
 
 
@@ -14,7 +14,7 @@ class Track:
     id: int
     since: float
     seen: float
-    fit: Fit
+    fit: Landmarks
     box: Box
     score: float
     picture: Tensor

@@ -13,7 +13,7 @@ from gazesdk.arrays import Box, Tensor, Transform
 from gazesdk.face.boxes import FaceBoxes, area, centre, pair_up
 from gazesdk.face.detection import Detection
 from gazesdk.face.following import Follower
-from gazesdk.face.keypoints import FOREHEAD, Fit, MeshFitter
+from gazesdk.face.keypoints import FOREHEAD, Landmarks, MeshFitter
 from gazesdk.face.motion import FLAT, moved, similarity
 from gazesdk.face.search import MAX_OWED, Search
 from gazesdk.face.track import Track, seniority
@@ -37,7 +37,7 @@ class Senses(NamedTuple):
     search: Search
     fitter: MeshFitter
     follower: Follower
-    sees_eyes: Callable[[_core.Frame, Fit], bool]
+    sees_eyes: Callable[[_core.Frame, Landmarks], bool]
 
 
 class Tracks:
@@ -217,7 +217,7 @@ class Tracks:
         self.visible = sorted(self.visible[: self._max_faces], key=seniority)
         return left_out
 
-    def _believes(self, face: Detection, fit: Fit, proven: bool) -> bool:
+    def _believes(self, face: Detection, fit: Landmarks, proven: bool) -> bool:
         """The mesh doubts masked and far-turned faces, and the detector fires on the odd hand or shirt.
 
         A new face needs the word of the mesh, of the eye network, or of a detector that is very sure.
@@ -237,7 +237,7 @@ class Tracks:
         return any(_core.overlap(box, other) > MERGED_OVERLAP for other in self._meshes.touching(box))
 
     def _see(
-        self, frame: _core.Frame, track: Track | None, fit: Fit, box: Box, score: float, proven: bool
+        self, frame: _core.Frame, track: Track | None, fit: Landmarks, box: Box, score: float, proven: bool
     ) -> None:
         picture = _picture(frame, fit)
         if track:
@@ -254,7 +254,7 @@ class Tracks:
         return min(self.visible, key=seniority, default=None)
 
 
-def _picture(frame: _core.Frame, fit: Fit) -> Tensor:
+def _picture(frame: _core.Frame, fit: Landmarks) -> Tensor:
     return _THUMBNAILS.cut(frame, _core.face_crop(fit.keypoints, THUMBNAIL_SIDE, FACE_SPAN, FOREHEAD))
 
 

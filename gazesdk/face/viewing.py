@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from gazesdk import _core
+from gazesdk.angles import angles_of
 from gazesdk.arrays import Tensor
 from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.loading import bundled_file
@@ -32,8 +33,7 @@ class ViewingNet:
 
     def angles(self, keypoints: Tensor) -> list[float]:
         """Yaw and pitch from 70x2 keypoints."""
-        x, y, z = self._network.run(_core.head_shape(keypoints))
-        return [math.degrees(math.atan2(x, z)), math.degrees(math.atan2(y, math.hypot(x, z)))]
+        return list(angles_of(*self._network.run(_core.head_shape(keypoints))))
 
 
 @cache

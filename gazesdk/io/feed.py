@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gazesdk.errors import SourceError
-from gazesdk.face.tracker import Tracker
 from gazesdk.io import Frame, open_source
 from gazesdk.io.replay import LOG_SUFFIXES, read_results
 from gazesdk.io.sources import is_address
 from gazesdk.io.watchdog import POLL_SECONDS, SILENT, Outage, Watchdog
 from gazesdk.result import Result
+from gazesdk.tracking.tracker import Tracker
 
 MAX_OUTAGES = 3000  # in one gap of a recording; its alert then simply lasts until the next frame
 

@@ -8,10 +8,9 @@ import pytest
 import gazesdk
 from gazesdk import _core
 from gazesdk.camera import lens_for
-from gazesdk.engines.loading import Loader
 from gazesdk.engines.record import FaceBox, Input, NormalisedFace
 from gazesdk.face.regions import gaze_crop
-from gazesdk.face.tracker import open_tracks
+from gazesdk.tracking.stills import FaceFinder
 
 FOCAL, WIDTH, HEIGHT = 700.0, 1280, 720
 CAMERA = gazesdk.Camera(WIDTH, HEIGHT, FOCAL, FOCAL, 639.5, 359.5)
@@ -21,10 +20,8 @@ SPEC = Input(NormalisedFace("eyes_and_mouth", 600, 140), 224, 224, "rgb", (0, 0,
 
 def fit_in(face, x, y, roll):
     place = cv2.getRotationMatrix2D((128, 128), -roll, 1) + np.array([[0, 0, x - 128], [0, 0, y - 128]])
-    tracks = open_tracks(Loader(), 1, 0.5)
     frame = _core.Frame(cv2.warpAffine(face, place, (WIDTH, HEIGHT)))
-    tracks.follow(frame, lens_for(CAMERA, WIDTH, HEIGHT), 0.0, is_video=False)
-    return tracks.visible[0].fit
+    return FaceFinder().find(frame, lens_for(CAMERA, WIDTH, HEIGHT))[0]
 
 
 def mapped(homography, points):

@@ -12,8 +12,6 @@ from torch import nn
 import gazesdk
 from engines.gpu_double import VERSIONS, Machine
 from gazesdk import _core
-from gazesdk.camera import lens_for
-from gazesdk.engines.loading import Loader
 from gazesdk.engines.record import (
     Direction,
     HeadBox,
@@ -26,7 +24,7 @@ from gazesdk.engines.record import (
 )
 from gazesdk.errors import EngineError
 from gazesdk.face.regions import gaze_crop
-from gazesdk.face.tracker import open_tracks
+from gazesdk.tracking.stills import FaceFinder
 from gazesdk_export import Settings, export
 from pictures import portrait, scene
 
@@ -105,11 +103,9 @@ def test_a_face_in_view_is_answered_from_its_eyes_with_the_engines_own_sigma(eng
 
 
 def test_a_face_in_view_can_be_cut_closer_than_its_head(tracker, face):
-    tracks, frame = open_tracks(Loader(), 1, 0.5), _core.Frame(face)
-    tracks.follow(frame, lens_for(None, frame.width, frame.height), 0.0, is_video=False)
+    [found] = FaceFinder().find(_core.Frame(face))
     whole, close = (
-        gaze_crop(replace(CLIPS, region=HeadBox(1.2, span)), tracks.visible[0].fit).to_frame
-        for span in (None, 0.6)
+        gaze_crop(replace(CLIPS, region=HeadBox(1.2, span)), found).to_frame for span in (None, 0.6)
     )
     pupils = tracker.infer(face).primary.keypoints[68:]
     assert close[0, 0] == pytest.approx(whole[0, 0] / 2)

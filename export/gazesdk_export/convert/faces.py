@@ -8,18 +8,16 @@ import numpy as np
 
 from gazesdk import _core
 from gazesdk.arrays import Pixels, Tensor, Vector
-from gazesdk.camera import lens_for
 from gazesdk.engines.decoding import decode_gaze
 from gazesdk.engines.loading import Loader
 from gazesdk.engines.network import cropper_for
 from gazesdk.engines.record import Input
 from gazesdk.errors import InputError
 from gazesdk.face.eyes import MIN_EYE_DISTANCE
-from gazesdk.face.keypoints import Fit
 from gazesdk.face.regions import gaze_crop
-from gazesdk.face.tracker import open_tracks
 from gazesdk.io import open_source
 from gazesdk.io.stills import read_image
+from gazesdk.tracking.stills import FaceFinder
 
 FACES_PER_FRAME = 4
 MIN_CONFIDENCE = 0.5
@@ -33,19 +31,14 @@ class Faces(NamedTuple):
 
 def collect_faces(images: str | os.PathLike[str], spec: Input, count: int) -> Faces:
     """Up to `count` faces, spread over a folder or a video."""
-    loader = Loader()
-    tracks, eyes = open_tracks(loader, FACES_PER_FRAME, MIN_CONFIDENCE), loader.bundled("eyes", "gaze")
+    finder, eyes = FaceFinder(FACES_PER_FRAME, MIN_CONFIDENCE), Loader().bundled("eyes", "gaze")
     cropper = cropper_for(spec)
     crops, frames = np.empty((count, *spec.shape), np.float32), 0
     bundled: list[list[float]] = []
     for image in _spread_frames(images, round(count * SPARE_FRAMES)):
         frames += 1
         frame = _core.Frame(image)
-        tracks.clear()
-        tracks.follow(frame, lens_for(None, frame.width, frame.height), 0.0, is_video=False)
-        fits: list[Fit] = [
-            track.fit for track in tracks.visible if track.fit.pose.eye_distance >= MIN_EYE_DISTANCE
-        ]
+        fits = [fit for fit in finder.find(frame) if fit.pose.eye_distance >= MIN_EYE_DISTANCE]
         for fit in fits[: count - len(bundled)]:
             crop, band = gaze_crop(spec, fit), gaze_crop(eyes.record.input, fit)
             cropper.crop(frame, crop.to_frame, crops[len(bundled)])

@@ -19,9 +19,9 @@ from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.errors import InputError
 from gazesdk.face.boxes import centre
 from gazesdk.face.detection import Detector, Window
-from gazesdk.face.keypoints import Fit, MeshFitter
-from gazesdk.face.tracker import open_tracks
+from gazesdk.face.keypoints import Landmarks, MeshFitter
 from gazesdk.files import atomic_path
+from gazesdk.tracking.stills import FaceFinder
 from gazesdk_export.data.portraits import MIN_CONFIDENCE, PADDED_SPAN
 from gazesdk_export.training.team import Team
 
@@ -52,11 +52,11 @@ class FoundFaces:
         self._fitter = _fitter()
 
     def keypoints(self, index: int) -> Tensor | None:
-        """70x3 pixels, as a `Fit` has them."""
+        """70x3 pixels, as a `Landmarks` has them."""
         shard, row = divmod(index, SHARD)
         return np.array(self._open(self._files[shard])[row]) if self.found[index] else None
 
-    def fit(self, index: int, frame: _core.Frame) -> Fit | None:
+    def fit(self, index: int, frame: _core.Frame) -> Landmarks | None:
         """What `gaze_crop` takes. `frame` is the sample's picture."""
         keypoints, lens = self.keypoints(index), lens_for(None, frame.width, frame.height)
         return None if keypoints is None else self._fitter.measure(keypoints, 1.0, lens)
@@ -65,18 +65,16 @@ class FoundFaces:
 class _Finder:
     def __init__(self) -> None:
         self._near = Detector(Loader().bundled("face_detector_near", "detector"), MIN_CONFIDENCE)
-        self._fitter, self._tracks = _fitter(), open_tracks(Loader(), 1, MIN_CONFIDENCE)
+        self._fitter, self._finder = _fitter(), FaceFinder(1, MIN_CONFIDENCE)
 
-    def find(self, sample: Sample) -> Fit | None:
+    def find(self, sample: Sample) -> Landmarks | None:
         """The face that the set points to; or else the middle one of a cut, or the largest of a frame."""
         if sample.kind == "eye":
             raise InputError(f"{sample.origin}: this is a picture of one eye, and the network needs faces")
         frame = _core.Frame(sample.load())
         lens, box, slope = lens_for(None, frame.width, frame.height), _face_box(sample), 0.0
         if box is None and sample.kind == "frame" and sample.head_box is None:
-            self._tracks.clear()
-            self._tracks.follow(frame, lens, 0.0, is_video=False)
-            return next((face.fit for face in self._tracks.visible), None)
+            return next(iter(self._finder.find(frame, lens)), None)
         if box is None:
             cut = sample.head_box or (0, 0, frame.width, frame.height)
             faces = self._near.detect(frame, Window.around(cut, PADDED_SPAN))

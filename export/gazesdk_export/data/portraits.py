@@ -12,13 +12,13 @@ from gazesdk.camera import lens_for
 from gazesdk.engines.loading import Loader
 from gazesdk.errors import InputError
 from gazesdk.face.detection import Detector, Window
-from gazesdk.face.keypoints import Fit, MeshFitter
+from gazesdk.face.keypoints import Landmarks, MeshFitter
 
 PADDED_SPAN = 1.5  # the detector needs some room around the face
 MIN_CONFIDENCE = 0.5
 
 
-def fitted_portraits(folder: Path, limit: int | None = None) -> Iterator[tuple[Path, _core.Frame, Fit]]:
+def fitted_portraits(folder: Path, limit: int | None = None) -> Iterator[tuple[Path, _core.Frame, Landmarks]]:
     """Each JPEG in the folder in which the mesh is sure of a face, with its most central face."""
     paths = sorted(folder.glob("*.jpg"))[:limit]
     if not paths:

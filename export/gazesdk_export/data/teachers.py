@@ -11,8 +11,9 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from gazesdk import _core
+from gazesdk.angles import angles_of
 from gazesdk.arrays import Tensor, Transform, Vector
-from gazesdk.face.keypoints import Fit
+from gazesdk.face.keypoints import Landmarks
 
 EYE_CORNERS = ((36, 39), (42, 45))  # the eye on the image's left first
 MIRROR = np.array([-1.0, 1.0])  # yaw, pitch
@@ -38,7 +39,7 @@ def _mirrored(tensor: Tensor) -> Tensor:
     return np.ascontiguousarray(tensor[..., ::-1])
 
 
-def _around_eye(fit: Fit, eye: int, span: float, size: int) -> Transform:
+def _around_eye(fit: Landmarks, eye: int, span: float, size: int) -> Transform:
     first, second = fit.keypoints[list(EYE_CORNERS[eye]), :2]
     x, y = (first + second) / 2
     return _core.turned_crop(x, y, span * math.dist(first, second) / size, fit.pose.eye_slope, size, size)
@@ -56,14 +57,14 @@ class IntelTeacher:
         self._head = intel_network(folder / "head-pose-estimation-adas-0001.xml")
         self._cropper = _core.Cropper(self.SIZE, self.SIZE, "bgr", precise=True)
 
-    def head(self, frame: _core.Frame, fit: Fit) -> Vector:
+    def head(self, frame: _core.Frame, fit: Landmarks) -> Vector:
         crop = _core.face_crop(fit.keypoints, self.SIZE, self.HEAD_SPAN, self.HEAD_LIFT)
         face = self._cropper.cut(frame, crop)[None]
         answers = (self._head(tensor) for tensor in (face, _mirrored(face)))
         plain, mirrored = ([answer["angle_y_fc"].item(), -answer["angle_p_fc"].item()] for answer in answers)
         return np.array([plain, mirrored * MIRROR])
 
-    def gaze(self, frame: _core.Frame, fit: Fit, head: Vector) -> Vector:
+    def gaze(self, frame: _core.Frame, fit: Landmarks, head: Vector) -> Vector:
         left, right = (
             self._cropper.cut(frame, _around_eye(fit, eye, self.EYE_SPAN, self.SIZE))[None] for eye in (0, 1)
         )
@@ -75,7 +76,7 @@ class IntelTeacher:
         x, y, z = self._gaze({"left_eye_image": left, "right_eye_image": right, "head_pose_angles": pose})[0][
             0
         ]
-        return np.degrees([math.atan2(x, -z), math.atan2(y, math.hypot(x, z))])
+        return np.array(angles_of(x, y, -z))
 
 
 class IrisTeacher:
@@ -92,7 +93,7 @@ class IrisTeacher:
         self._outputs = [output["index"] for output in self._model.get_output_details()]
         self._cropper = _core.Cropper(self.SIZE, self.SIZE, "rgb", deviation=(255, 255, 255), precise=True)
 
-    def read(self, frame: _core.Frame, fit: Fit, eye: int) -> tuple[Vector, float]:
+    def read(self, frame: _core.Frame, fit: Landmarks, eye: int) -> tuple[Vector, float]:
         """The pupil and the gap between the lids, both in frame pixels."""
         crop = _around_eye(fit, eye, self.SPAN, self.SIZE)
         if eye:  # the network knows only the eye on the image's left

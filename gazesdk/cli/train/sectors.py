@@ -11,8 +11,8 @@ from gazesdk.cli.train.shared import export_extra
 from gazesdk.engines.record import Weights
 from gazesdk.engines.reference import Precision, Target
 from gazesdk.errors import InputError
-from gazesdk.face.tracker import Tracker
 from gazesdk.files import atomic_path, refuse_overwriting
+from gazesdk.tracking.tracker import Tracker
 
 SOURCES_HELP = "Videos or folders of a person looking at a red marker, or folders with a labels.csv."
 

@@ -8,10 +8,8 @@ import pytest
 
 from gazesdk import _core
 from gazesdk.angles import direction_of
-from gazesdk.camera import lens_for
 from gazesdk.datasets import Dataset, Sample
-from gazesdk.engines.loading import Loader
-from gazesdk.face.tracker import open_tracks
+from gazesdk.tracking.stills import FaceFinder
 from gazesdk_export.data.clue_boxes import clue_boxes
 from gazesdk_export.data.head_clips import HeadClips
 from gazesdk_export.training.mcgaze_presets import PRESETS
@@ -26,9 +24,7 @@ def holds(box, points):
 
 
 def test_boxes_come_from_keypoints_unless_the_set_has_its_own(tmp_path):
-    tracks, frame = open_tracks(Loader(), 1, 0.5), _core.Frame(portrait("a", "ahead"))
-    tracks.follow(frame, lens_for(None, frame.width, frame.height), 0.0, is_video=False)
-    found = tracks.visible[0].fit.keypoints
+    found = FaceFinder().find(_core.Frame(portrait("a", "ahead")))[0].keypoints
     keypoints, (head, face, eyes) = found[:, :2], clue_boxes(BARE, found)
     assert holds(head, keypoints) and holds(face, keypoints) and holds(eyes, keypoints[36:48])
     assert head[1] < face[1] - 20 and not holds(eyes, keypoints[30])

@@ -19,7 +19,6 @@ from gazesdk.face.describe import describe
 from gazesdk.face.detection import Detector
 from gazesdk.face.eyes import EyeReader
 from gazesdk.face.following import Follower
-from gazesdk.face.gimbal import Gimbal
 from gazesdk.face.keypoints import MeshFitter
 from gazesdk.face.search import Detectors, Search
 from gazesdk.face.sector_classifier import SectorClassifier
@@ -27,6 +26,7 @@ from gazesdk.face.sweep import HINT, Sweep
 from gazesdk.face.tracks import Senses, Tracks
 from gazesdk.frames import FrameFormat
 from gazesdk.result import Result
+from gazesdk.tracking.gimbal import Gimbal
 
 MAX_FACES = 1024
 SMALLEST_FACE = 16  # pixels
