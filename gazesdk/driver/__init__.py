@@ -2,6 +2,17 @@
 
 from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.settings import Settings, load_settings
-from gazesdk.driver.state import Alert, AlertKind, DriverState, Level, Zone
+from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState, Level, Status, Zone
 
-__all__ = ["Alert", "AlertKind", "DriverMonitor", "DriverState", "Level", "Settings", "Zone", "load_settings"]
+__all__ = [
+    "Alert",
+    "AlertKind",
+    "Cause",
+    "DriverMonitor",
+    "DriverState",
+    "Level",
+    "Settings",
+    "Status",
+    "Zone",
+    "load_settings",
+]

@@ -11,7 +11,7 @@ from gazesdk.driver.phone import Labelled, PhoneAtFace
 from gazesdk.driver.road import Angles, Road
 from gazesdk.driver.seat import AMBIGUOUS, SETTLING_SECONDS, Seat
 from gazesdk.driver.settings import Settings, load_settings, with_cabin
-from gazesdk.driver.state import Alert, AlertKind, DriverState, Raised, Zone
+from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState, Raised, Status, Zone
 from gazesdk.driver.timers import EPSILON, Spell
 from gazesdk.driver.yawning import Yawning
 from gazesdk.driver.zones import Zones
@@ -28,6 +28,17 @@ MOSTLY = 0.75  # glare that comes and goes hides the eyes often, but for less of
 # A face that is lost this far from its usual pose or place has turned or ducked.
 TURNED_YAW, DUCKED_PITCH, DUCKED_SLUMP = 30.0, -20.0, 0.5
 OPEN_ENOUGH = 0.6  # of the open-eye level; sinking lids drag the measured gaze down with them
+CAUSES = {
+    AlertKind.UNRESPONSIVE: Cause.EYES_SHUT,
+    AlertKind.SLEEP: Cause.EYES_SHUT,
+    AlertKind.MICROSLEEP: Cause.EYES_SHUT,
+    AlertKind.PHONE: Cause.PHONE_GLANCES,
+    AlertKind.LOOKING_DOWN: Cause.LOOKING_DOWN,
+    AlertKind.LONG_DISTRACTION: Cause.LOOKING_AWAY,
+    AlertKind.SHORT_DISTRACTION: Cause.REPEATED_GLANCES,
+    AlertKind.DROWSY: Cause.PERCLOS,
+    AlertKind.YAWN: Cause.YAWNING,
+}
 
 
 class DriverMonitor:
@@ -76,6 +87,7 @@ class DriverMonitor:
         self._gaze: Angles | None = None
         self._leaving = False
         self._lids_low_seconds = 0.0
+        self._why = Cause.NO_CAMERA
 
     def update(
         self,
@@ -86,6 +98,7 @@ class DriverMonitor:
         timestamp: float | None = None,
         ignition: bool | None = None,
         problem: str = NO_PICTURE,
+        cause: Cause | str = Cause.NO_CAMERA,
     ) -> DriverState:
         """Take one frame into account.
 
@@ -96,6 +109,7 @@ class DriverMonitor:
             timestamp: seconds, when there is no result to take them from.
             ignition: False silences the monitor; None is unknown.
             problem: why there is no result, for the `degraded` alert.
+            cause: the same for programs: "no_camera", "camera_blocked" or "camera_frozen".
         """
         now = self._advance(result, timestamp)
         speed = (
@@ -120,6 +134,15 @@ class DriverMonitor:
         if stopped:
             for rule in self._rules:
                 rule.silence()
+        why = None
+        if result is None:
+            why = Cause(cause)
+        elif trouble:
+            why = Cause.EYES_HIDDEN if driver else Cause.DRIVER_OUT_OF_VIEW
+            why = Cause.AMBIGUOUS_DRIVER if trouble is AMBIGUOUS else why
+        self._why = why or self._why
+        status = Status.ATTENTIVE if self._zone is Zone.ROAD else Status.LOOKING_AWAY
+        status = Status.UNSEEN if why else Status.EYES_SHUT if self._eyelids.closure.active else status
         alerts, eyelids, has_frame = self._rank(now), self._eyelids, result is not None
         return DriverState(
             now,
@@ -135,6 +158,8 @@ class DriverMonitor:
             eyelids.blink_seconds,
             self._road.calibrated and eyelids.calibrated,
             speed,
+            status,
+            why,
         )
 
     def _advance(self, result: Result | None, timestamp: float | None) -> float:
@@ -239,7 +264,7 @@ class DriverMonitor:
             since = {alert.kind: alert.since for alert in self._alerts}
             self._raised = raised
             self._alerts = tuple(
-                Alert(kind, since.get(kind, now), kind.level, raised[kind])
+                Alert(kind, since.get(kind, now), kind.level, raised[kind], CAUSES.get(kind, self._why))
                 for kind in AlertKind
                 if kind in raised
             )

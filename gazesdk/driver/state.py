@@ -45,6 +45,43 @@ class AlertKind(_Name):
         return Level.NOTICE if self in (AlertKind.DEGRADED, AlertKind.YAWN) else Level.WARNING
 
 
+class Cause(_Name):
+    """Why an alert is up, or why the driver cannot be watched."""
+
+    EYES_SHUT = "eyes_shut"
+    EYES_SHUT_THEN_UNSEEN = "eyes_shut_then_unseen"
+    LOOKING_AWAY = "looking_away"
+    LOOKING_DOWN = "looking_down"
+    REPEATED_GLANCES = "repeated_glances"
+    PHONE_GLANCES = "phone_glances"
+    PHONE_AT_FACE = "phone_at_face"
+    HAND_AT_EAR = "hand_at_ear"
+    PERCLOS = "perclos"
+    LONG_BLINKS = "long_blinks"
+    MICROSLEEPS = "microsleeps"
+    YAWNING = "yawning"
+    NO_CAMERA = "no_camera"
+    CAMERA_BLOCKED = "camera_blocked"
+    CAMERA_FROZEN = "camera_frozen"
+    BAD_CLOCK = "bad_clock"
+    LOW_FRAME_RATE = "low_frame_rate"
+    DRIVER_OUT_OF_VIEW = "driver_out_of_view"
+    AMBIGUOUS_DRIVER = "ambiguous_driver"
+    LIFELESS_FACE = "lifeless_face"
+    EYES_HIDDEN = "eyes_hidden"
+    GAZE_UNKNOWN = "gaze_unknown"
+
+
+class Status(_Name):
+    """What the driver is doing, as far as the evidence goes."""
+
+    ATTENTIVE = "attentive"
+    LOOKING_AWAY = "looking_away"
+    EYES_SHUT = "eyes_shut"
+    YAWNING = "yawning"
+    UNSEEN = "unseen"
+
+
 class Zone(_Name):
     ROAD = "road"
     REAR_MIRROR = "rear_mirror"
@@ -62,7 +99,8 @@ class Alert(Struct, frozen=True):
     kind: AlertKind
     since: float  # the timestamp at which it was raised
     level: Level
-    reason: str
+    reason: str  # for people
+    cause: Cause  # for programs
 
 
 class DriverState(Struct, frozen=True, eq=False):
@@ -81,6 +119,12 @@ class DriverState(Struct, frozen=True, eq=False):
     blink_seconds: float | None  # their mean length
     calibrated: bool
     speed_kmh: float | None
+    status: Status
+    problem_cause: Cause | None  # `problem`, for programs
+
+    @property
+    def watched(self) -> bool:
+        return self.problem_cause is None
 
 
 # The alerts that a rule holds up, each with its reason.
