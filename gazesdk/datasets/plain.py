@@ -15,7 +15,7 @@ from gazesdk.datasets.containers import read_keypoints
 from gazesdk.datasets.sample import Kind, Sample
 from gazesdk.errors import InputError
 from gazesdk.files import atomic_path, read_text
-from gazesdk.io.labels import ANGLE_COLUMNS, Row, label_of, labels_file, number_in, read_rows
+from gazesdk.io.labels import ANGLE_COLUMNS, Row, index_in, label_of, labels_file, number_in, read_rows
 from gazesdk.versioned import decode_versioned
 
 KEYPOINTS_FILE = "keypoints.npy"
@@ -69,7 +69,7 @@ def _sample(labels: Path, row: Row, origin: str) -> Sample:
         KINDS[kind],
         split=row.get("split", "").lower(),
         clip=clip and f"{labels.parent.name}/{person}/{clip}",
-        frame=_index_in(row, "frame", MAX_FRAME_NUMBER) if clip else 0,
+        frame=index_in(row, "frame", MAX_FRAME_NUMBER) if clip else 0,
         head_box=_box(row, "head"),
         face_box=_box(row, "face"),
         keypoints_at=_keypoints_at(labels, row),
@@ -90,12 +90,4 @@ def _keypoints_at(labels: Path, row: Row) -> tuple[str, int] | None:
     if not row.get("keypoints"):
         return None
     file = str(labels.with_name(KEYPOINTS_FILE))
-    return file, _index_in(row, "keypoints", len(read_keypoints(file)) - 1)
-
-
-def _index_in(row: Row, name: str, highest: int) -> int:
-    """Digits only: a spreadsheet's 1,200 must not pass for 1. pandas writes 12.0 in a column with gaps."""
-    digits = row.get(name, "").removesuffix(".0")
-    if not (digits.isdecimal() and int(digits) <= highest):
-        raise ValueError(f"{name} must be a whole number from 0 to {highest}, not {row.get(name, '')!r}")
-    return int(digits)
+    return file, index_in(row, "keypoints", len(read_keypoints(file)) - 1)

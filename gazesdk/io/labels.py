@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -12,9 +13,11 @@ from gazesdk.errors import InputError
 from gazesdk.files import read_lines
 
 ANGLE_COLUMNS = ("gaze_yaw", "gaze_pitch")
+HEAD_COLUMNS = ("head_yaw", "head_pitch")
 SCREEN_COLUMNS = ("screen_x", "screen_y")
 PERSON_COLUMNS = ("subject", "person")
-RANGES = {"gaze_yaw": (-180, 180), "gaze_pitch": (-90, 90), "screen_x": (-1, 2), "screen_y": (-1, 2)}
+RANGES = {"yaw": (-180, 180), "pitch": (-90, 90), "x": (-1, 2), "y": (-1, 2)}  # by a column's last word
+LABEL_SUFFIXES = (".csv", ".tsv")
 MAX_LINE = 2**16  # characters
 
 Row = dict[str, str]
@@ -49,12 +52,16 @@ def read_rows(path: Path, required: Sequence[str], parse: Callable[[Row, str], _
         for name in required:
             if header.count(name) != 1:
                 raise ValueError(f"there must be one column named {name}, but the columns are {header}")
+        spellings: dict[str, str] = {}
         for cells in filled:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise ValueError(f"there are {len(cells)} cells for {len(header)} columns")
-            yield parse(
-                dict(zip(header, map(str.strip, cells), strict=False)), f"{path}, line {rows.line_num}"
-            )
+            row = dict(zip_longest(header, map(str.strip, cells[: len(header)]), fillvalue=""))
+            # One person under two spellings would be trained on and held out at once.
+            for name in filter(row.__contains__, PERSON_COLUMNS):
+                person = " ".join(row[name].split())
+                row[name] = spellings.setdefault(person.casefold(), person)
+            yield parse(row, f"{path}, line {rows.line_num}")
             count += 1
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}") from error
@@ -70,9 +77,16 @@ def word_lines(path: Path) -> Iterator[tuple[list[str], str]]:
 
 
 def label_of(folder: Path, row: Row, columns: tuple[str, str] = ANGLE_COLUMNS) -> Label:
-    image = existing_image(folder, row.get("file", ""))
-    first, second = (number_in(row, name, *RANGES[name]) for name in columns)
-    return Label(image, (first, second), next((row[name] for name in PERSON_COLUMNS if name in row), ""))
+    return Label(existing_image(folder, row.get("file", "")), pair_in(row, columns), person_in(row))
+
+
+def pair_in(row: Row, columns: tuple[str, str]) -> tuple[float, float]:
+    first, second = (number_in(row, name, *RANGES[name.rpartition("_")[2]]) for name in columns)
+    return first, second
+
+
+def person_in(row: Row) -> str:
+    return next((row[name] for name in PERSON_COLUMNS if name in row), "")
 
 
 def existing_image(folder: Path, name: str) -> Path:
@@ -94,3 +108,11 @@ def number_in(row: Row, name: str, low: float, high: float) -> float:
     if not low <= value <= high:
         raise ValueError(f"{name} must be a number from {low} to {high}, not {cell!r}")
     return value
+
+
+def index_in(row: Row, name: str, highest: int) -> int:
+    """Digits only: a spreadsheet's 1,200 must not pass for 1. pandas writes 12.0 in a column with gaps."""
+    digits = row.get(name, "").removesuffix(".0")
+    if not (digits.isdecimal() and int(digits) <= highest):
+        raise ValueError(f"{name} must be a whole number from 0 to {highest}, not {row.get(name, '')!r}")
+    return int(digits)

@@ -14,9 +14,12 @@ from gazesdk.files import read_text
 
 MIN_CONFIDENCE = 0.1  # by the mean over a face; OpenPose writes zeros for a face that it did not find
 
+_Values = list[Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]]
+
 
 class _Person(msgspec.Struct):
-    face_keypoints_2d: list[Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]] = []
+    face_keypoints_2d: _Values = []
+    face_keypoints: _Values = []  # the key in early releases
 
 
 class _File(msgspec.Struct):
@@ -31,7 +34,7 @@ def read_openpose(path: str | os.PathLike[str]) -> list[Tensor | None]:
         raise InputError(f"{path} is not OpenPose's JSON: {error}") from error
     faces: list[Tensor | None] = []
     for number, person in enumerate(people):
-        values = person.face_keypoints_2d
+        values = person.face_keypoints_2d or person.face_keypoints
         if len(values) not in (0, 3 * KEYPOINTS):
             raise InputError(
                 f"person {number} in {path} has {len(values) / 3:g} face keypoints, not {KEYPOINTS}"

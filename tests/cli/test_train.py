@@ -81,13 +81,21 @@ def test_footage_is_labelled_by_its_red_marker(tracker, tmp_path):
         np.testing.assert_allclose(sample.direction[:2], step / np.linalg.norm(step), atol=0.01)
 
 
+def test_labels_as_a_spreadsheet_saves_them(openpose, tracker):
+    rows = ["File; Subject ;Head Yaw;Head Pitch", "0_0.json; Anna ;30,5;0", "0_1.json;anna;0;-30"]
+    (labels := openpose / "saved.csv").write_text("\r\n".join(rows), encoding="utf-8-sig")
+    first, second = read_samples(labels, tracker)
+    assert first.group == second.group
+    assert (first.direction[0], second.direction[1]) == pytest.approx((np.sin(np.radians(30.5)), -0.5))
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
         ("file,sector\n", "has no rows"),
         ("file,colour\na.jpg,1", "needs the columns"),
-        ("file,sector\na.jpg,12", "line 2: sector must be from 0 to 11"),
-        ("file,sector\nb.jpg,1", "b.jpg does not exist"),
+        ("file,sector\na.jpg,12", "line 2: sector must be a whole number from 0 to 11"),
+        ("file,sector\nb.jpg,1", "line 2: there is no image"),
         ("file,sector\na.jpg,1", "must be held out"),
         (None, "no frame with one face and one red marker"),
     ],

@@ -58,9 +58,10 @@ def test_a_users_sector_turns_the_viewing_direction():
     assert angle_between((turned.yaw, turned.pitch), (0, 0)) == pytest.approx(angle_between((30, 10), (0, 0)))
 
 
-def test_openpose_json(tracker, tmp_path):
+@pytest.mark.parametrize("key", ["face_keypoints_2d", "face_keypoints"])
+def test_openpose_json(tracker, tmp_path, key):
     seen = np.column_stack([still(tracker, viewer(2)).keypoints * 3 + 500, np.full(70, 0.8)])
-    people = [{"face_keypoints_2d": values} for values in (seen.ravel().tolist(), [0] * 210, [])]
+    people = [{key: values} for values in (seen.ravel().tolist(), [0] * 210, [])]
     (path := tmp_path / "frame_keypoints.json").write_text(json.dumps({"version": 1.3, "people": people}))
     assert [SectorClassifier().classify(face) for face in read_openpose(path)] == [2, None, None]
 

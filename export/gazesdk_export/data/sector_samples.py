@@ -1,24 +1,23 @@
 """Keypoints with the direction in which the person looks, from labelled files or from marker footage."""
 
 import cmath
-import csv
-import io
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from gazesdk import Face, Tracker, checks
+from gazesdk import Face, Tracker
 from gazesdk.angles import direction_of
 from gazesdk.arrays import Tensor, Vector
 from gazesdk.errors import InputError
 from gazesdk.face.sectors import NOSE, SECTOR_DEGREES, SECTORS
-from gazesdk.files import read_text
 from gazesdk.io import open_source
-from gazesdk.io.labels import labels_file
+from gazesdk.io import labels as columns
+from gazesdk.io.stills import read_image
 from gazesdk.scene import read_openpose
 from gazesdk_export.data.face_crops import TWINS
 from gazesdk_export.data.marker import find_marker
@@ -39,8 +38,8 @@ def mirrored(keypoints: Tensor) -> Tensor:
 
 def read_samples(source: Path, tracker: Tracker, scale: float = 1.0, max_angle: float = 180) -> list[Sample]:
     """`scale` shrinks labelled pictures, as distance would. Rows past `max_angle` are left out."""
-    labels = labels_file(source)
-    is_labelled = labels.suffix.lower() == ".csv" and labels.is_file()
+    labels = columns.labels_file(source)
+    is_labelled = labels.suffix.lower() in columns.LABEL_SUFFIXES and labels.is_file()
     samples = list(_labelled(labels, tracker, scale, max_angle) if is_labelled else _marked(source, tracker))
     if not samples:
         wanted = "rows" if is_labelled else "labels.csv, and no frame with one face and one red marker"
@@ -49,42 +48,33 @@ def read_samples(source: Path, tracker: Tracker, scale: float = 1.0, max_angle: 
 
 
 def _labelled(labels: Path, tracker: Tracker, scale: float, max_angle: float) -> Iterator[Sample]:
-    rows = csv.DictReader(io.StringIO(read_text(labels)), restval="", skipinitialspace=True)
-    for row in rows:
-        try:
-            path, angles = labels.parent / row["file"], _angles(row)
-            direction = direction_of(*angles) if angles else _of_sector(row["sector"])
-        except KeyError as error:
-            raise InputError(
-                f"{labels} needs the columns file and sector, or gaze_yaw and gaze_pitch"
-            ) from error
-        except ValueError as error:
-            raise InputError(f"{labels}, line {rows.line_num}: {error}") from error
+    rows = list(columns.read_rows(labels, ["file"], partial(_label, labels)))  # all are checked first
+    for path, angles, sample in rows:
         if any(abs(angle) > max_angle for angle in angles):
             continue
-        group = f"{labels}:{row.get('subject') or path.name}"
         if path.suffix.lower() == ".json":
             people = read_openpose(path)
-            yield Sample(group, direction, people[0] if len(people) == 1 else None)
+            yield sample._replace(keypoints=people[0] if len(people) == 1 else None)
             continue
-        with open_source(path) as frames:
-            image = next(iter(frames)).image
         tracker.reset()
-        face = tracker.infer(
-            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        ).primary
-        yield Sample(group, direction, face.keypoints if face else None, face)
+        image = cv2.resize(read_image(path), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        face = tracker.infer(image).primary
+        yield sample._replace(keypoints=face.keypoints if face else None, face=face)
 
 
-def _angles(row: dict[str, str]) -> list[float]:
-    """Yaw and pitch, unless the row gives a sector."""
-    part = "gaze" if "gaze_yaw" in row else "head"
-    names = () if "sector" in row else (f"{part}_yaw", f"{part}_pitch")
-    return [checks.number(float(row[name]), name, -180, 180) for name in names]
-
-
-def _of_sector(cell: str) -> Vector:
-    return _across(math.radians(SECTOR_DEGREES * checks.number(int(cell), "sector", 0, SECTORS - 1)))
+def _label(labels: Path, row: columns.Row, _: str) -> tuple[Path, tuple[float, ...], Sample]:
+    """The row's file, its yaw and pitch unless it gives a sector, and its sample with no keypoints yet."""
+    pair = next((pair for pair in (columns.ANGLE_COLUMNS, columns.HEAD_COLUMNS) if pair[0] in row), None)
+    if "sector" in row:
+        angles: tuple[float, ...] = ()
+        direction = _across(math.radians(SECTOR_DEGREES * columns.index_in(row, "sector", SECTORS - 1)))
+    elif pair:
+        angles = columns.pair_in(row, pair)
+        direction = direction_of(*angles)
+    else:
+        raise ValueError("it needs the columns file and sector, or gaze_yaw and gaze_pitch")
+    path = columns.existing_image(labels.parent, row["file"])
+    return path, angles, Sample(f"{labels}:{columns.person_in(row) or row['file']}", direction, None)
 
 
 def _marked(source: Path, tracker: Tracker) -> Iterator[Sample]:
