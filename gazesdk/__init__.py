@@ -7,7 +7,7 @@ __path__ = extend_path(__path__, __name__)
 
 from gazesdk.calibration import Calibration, calibrate
 from gazesdk.camera import Camera
-from gazesdk.driver import Alert, AlertKind, DriverMonitor, DriverState
+from gazesdk.driver import Alert, AlertKind, Cause, DriverMonitor, DriverState, Status
 from gazesdk.errors import EngineError, GazeError, InputError, OutputError, SourceError
 from gazesdk.result import Eyes, Face, Gaze, Head, Result, Viewing
 from gazesdk.screen import Screen
@@ -19,6 +19,7 @@ __all__ = [
     "AlertKind",
     "Calibration",
     "Camera",
+    "Cause",
     "DriverMonitor",
     "DriverState",
     "EngineError",
@@ -33,6 +34,7 @@ __all__ = [
     "Result",
     "Screen",
     "SourceError",
+    "Status",
     "Tracker",
     "Viewing",
     "calibrate",

@@ -13,7 +13,8 @@ from gazesdk.files import atomic_path, refuse_overwriting
 from gazesdk.io.source import Frame, Source, opencv_name
 from gazesdk.io.stills import IMAGE_SUFFIXES
 
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}  # in every build of OpenCV
+# None is under the GPL. Browsers play only the last, which is twenty times as slow to encode.
+CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 DEFAULT_RATE, MAX_RATE = 30.0, 240.0
 MAX_HOLD_SECONDS = 5.0  # a longer gap between frames is cut short
 

@@ -26,7 +26,12 @@ MIN_CONTRAST = 2.0  # the thumbnail's standard deviation, in grey levels
 
 class Outage(NamedTuple):
     timestamp: float  # on the monotonic clock, like a live frame's
-    problem: str
+    problem: str  # for people
+
+    @property
+    def cause(self) -> str:
+        """For programs: a value of `gazesdk.Cause`."""
+        return {FROZEN: "camera_frozen", BLOCKED: "camera_blocked"}.get(self.problem, "no_camera")
 
 
 class Watchdog:

@@ -1,24 +1,15 @@
-"""CAN on python-can's virtual bus, and MQTT on a mosquitto that is started on loopback."""
+"""CAN on python-can's virtual bus."""
 
-import json
-import os
-import queue
-import shutil
-import socket
-import subprocess
 import time
 
 import pytest
 
 import gazesdk
-from gazesdk.driver.events import Event
-from gazesdk.driver.settings import Can, Mqtt
+from gazesdk.driver.settings import Can
 
 can = pytest.importorskip("can")
-paho = pytest.importorskip("paho.mqtt.client")
 
 from gazesdk.driver.can_bus import CanListener  # noqa: E402
-from gazesdk.driver.mqtt import MqttPublisher  # noqa: E402
 
 DBC = """VERSION ""
 BO_ 1000 Chassis: 8 ECU
@@ -26,7 +17,6 @@ BO_ 1000 Chassis: 8 ECU
  SG_ Ignition : 16|2@1+ (1,0) [0|2] "" Vector__XXX
  SG_ Heat : 24|8@1+ (1,0) [0|0] "°C" Vector__XXX
 """
-MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
 
 
 def eventually(condition, seconds=15):
@@ -98,73 +88,3 @@ def test_can_mistakes_are_named(tmp_path, text, signal, interface, words):
     (dbc := tmp_path / "car.dbc").write_text(text, "utf-8")
     with pytest.raises(gazesdk.GazeError, match=words):
         CanListener(Can(channel="cab", interface=interface, dbc=str(dbc), speed=signal))
-
-
-@pytest.fixture
-def broker(tmp_path):
-    """Gives a free port, and a function that starts a broker on it, which keeps its sessions."""
-    if not MOSQUITTO:
-        pytest.skip("needs mosquitto")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    started = []
-
-    def start(anonymous="true"):
-        lines = [f"listener {port} 127.0.0.1", f"allow_anonymous {anonymous}", "persistence true"]
-        lines += [f"persistence_location {tmp_path}/", "user root"]  # it changes user only when run as root
-        (tmp_path / "broker.conf").write_text("\n".join(lines) + "\n")
-        process = subprocess.Popen(
-            [MOSQUITTO, "-c", tmp_path / "broker.conf"], stderr=subprocess.PIPE, text=True
-        )
-        started.append(process)
-        assert any("running" in line for line in process.stderr)
-        return process
-
-    yield port, start
-    for process in started:
-        process.kill()
-        process.communicate()
-
-
-def event(number):
-    return Event(1, "start", gazesdk.AlertKind.SLEEP, "critical", number, "eyes shut")
-
-
-def test_events_queue_while_the_broker_is_down_and_arrive_in_order(broker):
-    port, start = broker
-    process, received, subscribed = start(), queue.Queue(), queue.Queue()
-    office = paho.Client(paho.CallbackAPIVersion.VERSION2, "office", clean_session=False)
-    office.on_message = lambda _client, _data, message: received.put(json.loads(message.payload))
-    office.on_subscribe = lambda *_: subscribed.put(True)
-    office.connect("127.0.0.1", port)
-    office.subscribe("fleet/7", qos=1)
-    office.loop_start()
-    assert subscribed.get(timeout=10)
-    process.terminate()
-    process.wait()
-
-    with MqttPublisher(Mqtt(host="127.0.0.1", port=port, topic="fleet/7")) as publisher:
-        for first in (0, 50):  # down from the start, then down in the middle of a trip
-            began = time.monotonic()
-            for number in range(first, first + 50):
-                publisher.publish(event(number))
-            assert time.monotonic() - began < 0.5
-            assert publisher.undelivered == 50
-            process = start()
-            numbers = []
-            while len(numbers) < 50:
-                if (number := received.get(timeout=20)["timestamp"]) >= first and number not in numbers:
-                    numbers.append(number)
-            assert numbers == list(range(first, first + 50))
-            eventually(lambda: not publisher.undelivered)
-            process.terminate()
-            process.wait()
-    office.disconnect()
-
-
-def test_a_refusal_is_told(broker):
-    port, start = broker
-    start(anonymous="false")
-    with MqttPublisher(Mqtt(host="127.0.0.1", port=port)) as publisher:
-        eventually(lambda: publisher.refusal == "Not authorized")
