@@ -25,9 +25,9 @@ def number(value: object, name: str, low: float = -math.inf, high: float = math.
     return float(value)
 
 
-def count(value: object, name: str, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from 1 to {high}, not {value!r}")
+def count(value: object, name: str, high: int, low: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
     return int(value)
 
 

@@ -16,6 +16,12 @@ class EngineError(GazeError):
 class SourceError(GazeError):
     """A video, image or camera cannot be read, or broke off."""
 
+    @classmethod
+    def first_of(cls, failures: list[str]) -> "SourceError":
+        """For a source of many files, where one that fails does not stop the rest."""
+        others = f", and {len(failures) - 1} more could not be read" if failures[1:] else ""
+        return cls(failures[0] + others)
+
 
 class OutputError(GazeError):
     """A file cannot be written."""

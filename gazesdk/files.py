@@ -81,6 +81,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
         stop.kept.append(partial.replace(path.with_name(f"{stem}.stopped-{ending}")))
         raise
     except OSError as error:
+        if isinstance(error, BrokenPipeError) or str(error.filename or partial) != str(partial):
+            raise  # another file's, which only passes through the block
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         partial.unlink(missing_ok=True)
@@ -93,11 +95,11 @@ def short_stem(path: Path) -> str:
 
 @contextmanager
 def despite_full_disk() -> Iterator[None]:
-    """Drops a write that finds no room. Any other error is raised."""
+    """Drops a write that finds no room, or whose pipe or terminal is gone. Any other error is raised."""
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE, errno.EIO):
             raise
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gazesdk.files import SMALL_FILE_MB, read_text
 
+CREDENTIAL_PREFIX = "credential://"  # a source whose address is in the credential of that name
 HIDDEN = "…"
 # An address, also with a slip in it. Recorders take their password in the user part, the path or the query.
 _ADDRESS = re.compile(
@@ -15,7 +16,7 @@ _ADDRESS = re.compile(
 )
 # An @ after the first slash may be part of a password, and so may whatever then looks like the host.
 _PLAIN_HOST = re.compile(r"(\w+://)(?:[^/?#]*@)?([\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?(?:[/?#][^@]*)?")
-_OWN_SCHEMES = ("csi://", "v4l2://", "credential://")
+_OWN_SCHEMES = ("csi://", "v4l2://", CREDENTIAL_PREFIX)
 
 
 def may_hold_password(text: str) -> bool:

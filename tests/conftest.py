@@ -1,3 +1,4 @@
+import itertools
 import os
 from pathlib import Path
 
@@ -12,6 +13,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.register_profile("long", derandomize=False, deadline=None, max_examples=1500, database=None)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
+_tests = itertools.count()
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +23,13 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the measuring data: set GAZESDK_SHARED to its folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _state_folder(tmp_path_factory, monkeypatch):
+    """No test reads or writes the user's own state, or another test's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"state{next(_tests)}"))
+    monkeypatch.delenv("STATE_DIRECTORY", raising=False)
 
 
 @pytest.fixture

@@ -4,14 +4,15 @@ import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 from gazesdk.checks import MAX_FRAME_SIDE
-from gazesdk.cli.terminal import INTERRUPTED
+from gazesdk.cli.terminal import INTERRUPTED, console
 from gazesdk.errors import GazeError
 from gazesdk.files import CutShort
+from gazesdk.passwords import scrub
 
 COMMANDS = (
     *("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval"),
@@ -60,15 +61,24 @@ def main(arguments: list[str] | None = None) -> int:
         return _app(arguments[0])(arguments, prog_name="gazesdk", standalone_mode=False) or 0
     except CutShort as stop:
         kept = f"; what was done is in {' and '.join(map(str, stop.kept))}" if stop.kept else ""
-        return _fail(f"{stop}{kept}", 1 if stop.cause else INTERRUPTED)
+        message, status = f"{stop}{kept}", 1 if stop.cause else INTERRUPTED
     except KeyboardInterrupt:
         return INTERRUPTED
     except (GazeError, OSError) as error:
-        return _fail(str(error), 1)
+        message, status = str(error), 1
     except typer.TyperException as error:
-        return _fail(error.format_message(), 2)
-
-
-def _fail(message: str, status: int) -> int:
-    print("gazesdk:", *message.split(), file=sys.stderr)
+        message, status = error.format_message(), 2
+    finally:
+        _let_go(sys.stdout)
+        _let_go(sys.stderr)
+    # An address can be typed where any file's name belongs.
+    console().print("gazesdk:", *scrub(message, arguments).split())
     return status
+
+
+def _let_go(stream: TextIO) -> None:
+    """What is left for a pipe or a terminal that is gone would fail again as Python exits."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

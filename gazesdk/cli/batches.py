@@ -1,6 +1,6 @@
 """What `track` and `monitor` do with many recordings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,17 +36,21 @@ class Batch:
         typer.Option(metavar="ADDRESS", help="Run them on this Ray cluster.", rich_help_panel=PANEL),
     ] = None
 
-    def is_wanted(self, sources: list[str], **single_only: object) -> bool:
+    def is_wanted(self, sources: Sequence[str | tuple[str, ...]], **single_only: object) -> bool:
         """`single_only` are the command's options that make no sense for more than one source."""
         if self.out_dir is None and (len(sources) > 1 or self.jobs or self.ray is not None):
-            raise InputError("several sources, --jobs and --ray need --out-dir FOLDER for the results")
+            raise InputError(
+                "several sources, --jobs and --ray need --out-dir FOLDER for the results; for the segments "
+                "of one trip, give --join"
+            )
+        single_only["join"] = any(isinstance(source, tuple) for source in sources)
         if self.out_dir and (given := [name for name, value in single_only.items() if value]):
             raise InputError(f"--{given[0]} is for one source, and cannot be used with --out-dir")
         return self.out_dir is not None
 
     def run(
         self,
-        sources: list[str],
+        sources: Sequence[str | tuple[str, ...]],
         task: Callable[..., None],
         suffixes: tuple[str, ...],
         tracking: Tracking,
@@ -59,7 +63,9 @@ class Batch:
         if self.ray is None:
             tracking.open()  # a bad option fails once, and TensorRT's plans are built once
         chosen = vars(tracking.portable()) | other_options
-        jobs = self._plan(sources, Work(task, suffixes, chosen, tracking.threads, tracking.needs_gpu))
+        jobs = self._plan(
+            list(map(str, sources)), Work(task, suffixes, chosen, tracking.threads, tracking.needs_gpu)
+        )
         waiting = [job for job in jobs if not job.is_finished()]
         done = failed = 0
         with ExitStack() as stack:

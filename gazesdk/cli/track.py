@@ -11,6 +11,7 @@ import typer
 
 from gazesdk.cli import options
 from gazesdk.cli.batches import PANEL, Batch
+from gazesdk.cli.reading import Reading
 from gazesdk.cli.terminal import console, progress_bar, refuse_unfinished, stop_request
 from gazesdk.errors import GazeError, InputError
 from gazesdk.files import refuse_overwriting
@@ -33,6 +34,7 @@ def command(
     objects: options.ObjectsFile = None,
     *,
     tracking: options.Tracking,
+    reading: Reading,
     batch: Batch,
     csv: Annotated[
         bool, typer.Option("--csv", help="Write CSV there, not JSON Lines.", rich_help_panel=PANEL)
@@ -42,19 +44,22 @@ def command(
     """Measure each person's gaze, head pose and eye state in every frame."""
     if objects and (csv or (out and out.suffix.lower() == ".csv")):
         raise InputError("CSV has no place for targets: with --objects, write a .jsonl file")
-    if batch.is_wanted(sources, out=out, annotated=annotated):
+    trips = reading.trips(sources)
+    if batch.is_wanted(trips, out=out, annotated=annotated):
         objects = objects and objects.absolute()
-        run = partial(_track, tracking.portable(), objects=objects)
-        batch.run(sources, run, (".csv" if csv else ".jsonl",), tracking, quiet, objects=objects)
+        run = partial(_track, tracking.portable(), reading, objects=objects)
+        suffixes = (".csv" if csv else ".jsonl",)
+        batch.run(trips, run, suffixes, tracking, quiet, objects=objects, **reading.keywords)
     elif csv:
         raise InputError("--csv goes with --out-dir; for one source, end --out in .csv")
     else:
-        _track(tracking, sources[0], out, annotated, quiet, stoppable=True, objects=objects)
+        _track(tracking, reading, trips[0], out, annotated, quiet, stoppable=True, objects=objects)
 
 
 def _track(
     tracking: options.Tracking,
-    source: str,
+    reading: Reading,
+    source: str | tuple[str, ...],
     out: Path | None,
     annotated: Path | None = None,
     quiet: bool = True,
@@ -63,6 +68,7 @@ def _track(
 ) -> None:
     from gazesdk.io import draw, open_source
     from gazesdk.io.logs import open_log
+    from gazesdk.io.outputs import Independent
     from gazesdk.io.pictures import open_pictures
     from gazesdk.scene.drawing import draw_observation
 
@@ -71,11 +77,12 @@ def _track(
     with_cones = bool(objects or tracking.min_face)
     summary, failure = _Summary(), None
     with ExitStack() as stack:
-        frames = stack.enter_context(open_source(source))
+        frames = stack.enter_context(open_source(source, **reading.keywords))
         stop = stack.enter_context(stop_request(stoppable))  # outlasts the outputs, which close undisturbed
         refuse_overwriting([*frames.files, objects, *tracking.files.values()], [out, annotated])
-        write_line = stack.enter_context(open_log(out)) if out else None
-        write_picture = stack.enter_context(open_pictures(annotated, frames)) if annotated else None
+        log = stack.enter_context(Independent(open_log(out))) if out else None
+        pictures = stack.enter_context(Independent(open_pictures(annotated, frames))) if annotated else None
+        outputs = [output for output in (log, pictures) if output]
         progress = stack.enter_context(progress_bar(quiet))
         try:
             for frame in progress.track(frames, frames.frame_count, description=frames.name):
@@ -86,22 +93,23 @@ def _track(
                 upright = tracker.frame_format.upright(frame.image)
                 if with_cones:
                     result = observer.update(result, detector.detect(upright) if detector else ())
-                if write_line:
-                    write_line(frame, result)
-                if write_picture and isinstance(result, Observation):
-                    write_picture(frame, draw_observation(upright, result))
-                elif write_picture:
-                    write_picture(frame, draw(upright, result))
+                if log:
+                    log.write(frame, result)
+                if pictures and not pictures.failure:
+                    if isinstance(result, Observation):
+                        pictures.write(frame, draw_observation(upright, result))
+                    else:
+                        pictures.write(frame, draw(upright, result))
                 summary.add(result)
-                if stop.is_set():
+                if stop.is_set() or (outputs and all(output.failure for output in outputs)):
                     break
         except GazeError as error:
             if not summary.frames:
                 raise
             failure = error  # raised once the files are in place, so that they keep what was measured
         refuse_unfinished(stop.is_set() and not frames.live, failure)
-    if failure:
-        raise failure
+    if failures := [error for error in (failure, *(output.failure for output in outputs)) if error]:
+        raise failures[0] if len(failures) == 1 else GazeError("; ".join(map(str, failures)))
     written = [f"Wrote {path}." for path in (out, annotated) if path and str(path) != "-"]
     console(quiet).print(*summary.lines(), *written, sep="\n")
 

@@ -1,11 +1,12 @@
 """Gives the monitor results from a camera, a video or a log of `gazesdk track`. It needs OpenCV."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gazesdk.errors import SourceError
+from gazesdk.errors import InputError, SourceError
 from gazesdk.io import Frame, open_source
 from gazesdk.io.replay import LOG_SUFFIXES, read_results
 from gazesdk.io.sources import is_address
@@ -24,22 +25,33 @@ class Sighting(NamedTuple):
 class Feed:
     """Iterate over it once. `stack` frees the source."""
 
-    def __init__(self, stack: ExitStack, source: str, make_tracker: Callable[[], Tracker]) -> None:
-        self.is_replay = not is_address(source) and Path(source).suffix.lower() in LOG_SUFFIXES
-        if self.is_replay:
+    def __init__(
+        self,
+        stack: ExitStack,
+        source: str | Sequence[str],
+        make_tracker: Callable[[], Tracker],
+        **reading: Any,
+    ) -> None:
+        """`source` and `reading` are as for `open_source`."""
+        self.is_replay = False
+        if isinstance(source, str) and not is_address(source) and Path(source).suffix.lower() in LOG_SUFFIXES:
+            if reading:
+                raise InputError(
+                    f"{source} holds no pictures, so the options for reading them cannot be used"
+                )
+            self.is_replay = True
             self.name, self.files, self.live = source, [Path(source)], False
             self.frame_count, self.rate = None, None
             self._sightings: Iterator[Sighting | Outage] = (
                 Sighting(r, None) for r in read_results(Path(source))
             )
             return
-        tracker, opened = make_tracker(), open_source(source)
+        open_it = partial(open_source, source, **reading)
+        tracker, opened = make_tracker(), open_it()
         self.name, self.files, self.live = opened.name, list(opened.files), opened.live
         self.frame_count, self.rate = opened.frame_count, opened.frames_per_second
         frames: Iterable[Frame | Outage] = (
-            stack.enter_context(Watchdog(opened, lambda: open_source(source)))
-            if opened.live
-            else stack.enter_context(opened)
+            stack.enter_context(Watchdog(opened, open_it)) if opened.live else stack.enter_context(opened)
         )
         self._sightings = (
             frame if isinstance(frame, Outage) else _sighting(tracker, frame) for frame in frames
@@ -51,7 +63,10 @@ class Feed:
             if isinstance(sighting, Sighting) and not self.live:
                 now = sighting.result.timestamp
                 if now is None:
-                    raise SourceError(f"{self.name} has no timestamps: the monitor needs a video or a camera")
+                    raise SourceError(
+                        f"{self.name} has no timestamps: the monitor needs a video or a camera, or --fps "
+                        "for a bare stream or a folder of frames"
+                    )
                 # A hole in a recording is an outage, as it was when it was made.
                 missed = 0 if last is None else min(int((now - last) / POLL_SECONDS), MAX_OUTAGES)
                 for count in range(1, missed):

@@ -1,6 +1,5 @@
 """Cameras and network streams."""
 
-import re
 import sys
 import threading
 import time
@@ -11,7 +10,9 @@ import numpy as np
 
 from gazesdk.errors import SourceError
 from gazesdk.io.camera_address import CameraAddress
+from gazesdk.io.pixels import squared
 from gazesdk.io.source import Frame, Source
+from gazesdk.passwords import redact
 
 STREAM_TIMEOUT_MS = 10_000
 MODE_PROPERTIES = {
@@ -28,6 +29,8 @@ class LiveSource(Source):
 
     def __init__(self, capture: cv2.VideoCapture, name: str) -> None:
         self._capture, self.name = capture, name
+        wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+        self.pixel_aspect = wide / high if wide > 0 and high > 0 else 1.0
         if not self._capture.isOpened():
             raise SourceError(f"cannot open {self.name}: it is not there, is in use, or refuses access")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
@@ -47,7 +50,7 @@ class LiveSource(Source):
                 return
             if frame is None:
                 raise SourceError(f"{self.name} stopped sending frames")
-            yield frame
+            yield frame._replace(image=squared(frame.image, self.pixel_aspect, self.name))
 
     def close(self) -> None:
         self._closed = True
@@ -71,8 +74,7 @@ class LiveSource(Source):
 def open_stream(address: str) -> LiveSource:
     timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
     timeouts += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
-    name = re.sub(r"(?<=://).*@|\?.*", "", address)  # passwords and tokens stay out of logs
-    return LiveSource(cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts), name)
+    return LiveSource(cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts), redact(address))
 
 
 def open_camera(device: int | str) -> LiveSource:

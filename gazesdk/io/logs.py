@@ -49,8 +49,12 @@ def open_log(path: Path) -> Iterator[Callable[[Frame, Result], None]]:
         def flush() -> None:
             encoded = b"".join(encode(_line(*entry)) for entry in waiting)
             waiting.clear()
-            stream.write(encoded)
-            stream.flush()
+            try:
+                stream.write(encoded)
+                stream.flush()
+            except OSError as error:
+                name = "standard output" if path == STANDARD_OUTPUT else path
+                raise OutputError(f"cannot write {name}: {error.strerror}") from error
 
         def write(frame: Frame, result: Result) -> None:
             waiting.append((frame.number, frame.path, result))

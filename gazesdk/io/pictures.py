@@ -1,11 +1,13 @@
 """Writes pictures: a video, an image, or a folder of images."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from gazesdk.arrays import Pixels
 from gazesdk.errors import OutputError
@@ -16,6 +18,7 @@ from gazesdk.io.stills import IMAGE_SUFFIXES
 # None is under the GPL. Browsers play only the last, which is twenty times as slow to encode.
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 DEFAULT_RATE, MAX_RATE = 30.0, 240.0
+RESERVE_BYTES = 16 * 2**20
 MAX_HOLD_SECONDS = 5.0  # a longer gap between frames is cut short
 
 WritePicture = Callable[[Frame, Pixels], None]
@@ -32,7 +35,12 @@ def open_pictures(path: Path, source: Source) -> AbstractContextManager[WritePic
         raise OutputError(f"the pictures for a folder go into a folder, not into {path}")
     refuse_overwriting(source.files, [path / file.name for file in source.files])
     path.mkdir(exist_ok=True)
-    return nullcontext(lambda frame, picture: write_image(path / source.files[frame.number].name, picture))
+
+    def write(frame: Frame, picture: Pixels) -> None:
+        _require_room(target := path / source.files[frame.number].name)
+        write_image(target, picture)
+
+    return nullcontext(write)
 
 
 def write_image(path: Path, picture: Pixels) -> None:
@@ -55,7 +63,7 @@ def open_video(path: Path, frames_per_second: float | None) -> Iterator[WritePic
         raise OutputError(f"cannot tell the format of {path}: end its name in {', '.join(CODECS)}")
     rate = frames_per_second if frames_per_second and frames_per_second <= MAX_RATE else DEFAULT_RATE
     with atomic_path(path) as partial:
-        video = _Video(opencv_name(partial), CODECS[path.suffix.lower()], rate)
+        video = _Video(path, opencv_name(partial), rate)
         try:
             with _in_background(video.write) as write:
                 yield write
@@ -85,21 +93,22 @@ def _in_background(write: WritePicture) -> Iterator[WritePicture]:
 
 
 class _Video:
-    def __init__(self, path: str, codec: str, rate: float) -> None:
+    def __init__(self, path: Path, partial: str, rate: float) -> None:
         self.writer = cv2.VideoWriter()
         self.written = 0
-        self._path, self._codec, self._rate = path, codec, rate
+        self._path, self._partial, self._rate = path, partial, rate
         self._last: Pixels | None = None
         self._due = 0.0  # the timestamp of the video's next frame
 
     def write(self, frame: Frame, picture: Pixels) -> None:
+        _require_room(self._path)
         if self._last is None:
-            self.writer.open(
-                self._path, cv2.VideoWriter.fourcc(*self._codec), self._rate, picture.shape[1::-1]
-            )
+            codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
+            if not self.writer.open(self._partial, codec, self._rate, picture.shape[1::-1]):
+                raise OutputError(f"cannot write {self._path}: this OpenCV cannot encode such a video")
             self._last, self._due = picture, frame.timestamp or 0.0
         if picture.shape != self._last.shape:
-            picture = cv2.resize(picture, self._last.shape[1::-1]).astype(picture.dtype)
+            picture = _fitted(picture, self._last)
         late = 0.0 if frame.timestamp is None else frame.timestamp - self._due
         repeats = round(min(late, MAX_HOLD_SECONDS) * self._rate)
         if repeats >= 0:
@@ -108,6 +117,25 @@ class _Video:
             self.written += repeats + 1
             self._due += (repeats + 1) / self._rate + max(late - MAX_HOLD_SECONDS, 0)
         self._last = picture
+
+
+def _fitted(picture: Pixels, like: Pixels) -> Pixels:
+    """With black bars, for a source that changes its shape."""
+    height, width = like.shape[:2]
+    scale = min(height / picture.shape[0], width / picture.shape[1])
+    left, top = (width - scale * picture.shape[1]) / 2, (height - scale * picture.shape[0]) / 2
+    placing = np.array([[scale, 0, left], [0, scale, top]])
+    return np.asarray(cv2.warpAffine(picture, placing, (width, height)), np.uint8)
+
+
+def _require_room(path: Path) -> None:
+    """Pictures give way first: they would take the last room from the logs and reports beside them."""
+    try:
+        total, _, free = shutil.disk_usage(path.resolve().parent)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+    if free < min(RESERVE_BYTES, total / 4):
+        raise OutputError(f"cannot write {path}: the disk is full")
 
 
 def check_image_name(path: Path) -> None:

@@ -1,16 +1,10 @@
 """Decodes on another thread, so that neither the decoder nor the tracker waits for the other."""
 
-import math
 import threading
-import weakref
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
-import numpy as np
-
-from gazesdk.arrays import Pixels
 from gazesdk.io.source import Frame
 
 AHEAD_BYTES, MAX_AHEAD = 12 * 2**20, 8  # enough to outlast a search for faces
@@ -65,20 +59,3 @@ class ReadAhead:
         except Exception as error:  # it is raised on the reader's thread
             self._ready.put(error)
         self._ready.put(None)
-
-
-class Canvases:
-    """Arrays whose memory is used again once nothing refers to it.
-
-    When the queue runs low, malloc hands the frames back to the system, and each page then faults in anew.
-    """
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._shape = shape
-        self._free: deque[bytearray] = deque(maxlen=MAX_AHEAD)
-
-    def take(self) -> Pixels:
-        memory = self._free.pop() if self._free else bytearray(math.prod(self._shape))
-        whole = np.frombuffer(memory, np.uint8)  # the base of every view that is made from it
-        weakref.finalize(whole, self._free.append, memory)
-        return whole.reshape(self._shape)

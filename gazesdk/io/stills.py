@@ -1,7 +1,7 @@
 """Images, one or a folder of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 
 from gazesdk.arrays import Pixels
 from gazesdk.errors import SourceError
+from gazesdk.io.pixels import bit_depth, eight_bits, squared
 from gazesdk.io.read_ahead import ReadAhead
 from gazesdk.io.source import Frame, Source
 
@@ -21,35 +22,39 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES | HEIF_SUFFIXES
 
 
-def read_image(path: Path) -> Pixels:
-    """8-bit BGR, turned as its EXIF tag says."""
+def read_image(path: Path, bits: int | None = None) -> Pixels:
+    """8-bit BGR, turned as its EXIF tag says. `bits` is how many a 16-bit picture uses."""
     if path.suffix.lower() in HEIF_SUFFIXES:
         raise SourceError(f"{path} is a HEIF picture: convert it to JPEG")
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     except OSError as error:
         raise SourceError(f"cannot read {path}: {error.strerror}") from error
     except cv2.error as error:
         raise SourceError(f"{path} is empty or too large to decode") from error
     if image is None:
         raise SourceError(f"{path} is damaged or is not an image")
+    if image.dtype == np.uint16:
+        deep = np.asarray(image, np.uint16)
+        return eight_bits(deep, bit_depth(deep, bits, str(path)), str(path))
+    if image.dtype != np.uint8:
+        raise SourceError(f"{path} holds {image.dtype} values: save it with 8 or 16 bits")
     return np.asarray(image, np.uint8)
 
 
 class Stills(Source):
-    """An unreadable image does not stop the rest: it is reported after the last."""
+    """An unreadable image does not stop the rest: it is reported after the last.
 
-    stills = True
+    With `fps`, the images are the frames of one video.
+    """
 
-    def __init__(self, name: str, files: Sequence[Path]) -> None:
-        self.name, self.files, self.frame_count = name, files, len(files)
-
-    @classmethod
-    def in_folder(cls, folder: Path) -> "Stills":
-        files = list(filter(is_image, folder.glob("[!.]*")))
+    def __init__(self, path: Path, fps: float | None, bits: int | None, pixel_aspect: float) -> None:
+        files = list(filter(is_image, path.glob("[!.]*"))) if path.is_dir() else [path]
         if not files:
-            raise SourceError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
-        return cls(str(folder), sorted(files, key=_natural_order))
+            raise SourceError(f"{path} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        self.name, self.files, self.frame_count = str(path), sorted(files, key=_natural_order), len(files)
+        self.frames_per_second, self.stills = fps, fps is None
+        self._bits, self._pixel_aspect = bits, pixel_aspect
 
     def __iter__(self) -> Iterator[Frame]:
         return iter(ReadAhead(self._frames()))
@@ -58,14 +63,14 @@ class Stills(Source):
         failures = []
         for number, path in enumerate(self.files):
             try:
-                image = read_image(path)
+                image = squared(read_image(path, self._bits), self._pixel_aspect, str(path))
             except SourceError as error:
                 failures.append(str(error))
             else:
-                yield Frame(image, None, number, path)
+                rate = self.frames_per_second
+                yield Frame(image, round(number / rate, 6) if rate else None, number, path)
         if failures:
-            others = f", and {len(failures) - 1} more could not be read" if failures[1:] else ""
-            raise SourceError(failures[0] + others)
+            raise SourceError.first_of(failures)
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:

@@ -1,33 +1,29 @@
-"""Video files, with their own timestamps."""
+"""A recording: one video file, or the segments of one trip."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from gazesdk.arrays import Pixels
-from gazesdk.errors import SourceError
-from gazesdk.io.read_ahead import Canvases, ReadAhead
-from gazesdk.io.source import Frame, Source, opencv_name
-
-END_SLACK_SECONDS = 0.5  # a container's length may count sound that outlasts the picture
-READS_PAST_END = 100  # OpenCV reports a damaged frame just as it reports the end
+from gazesdk.errors import InputError, SourceError
+from gazesdk.io.decoder import Decoder
+from gazesdk.io.read_ahead import ReadAhead
+from gazesdk.io.source import Frame, Source
+from gazesdk.io.timeline import Timeline
 
 
-class VideoFile(Source):
-    """Decodes a few frames ahead, on another thread. A file that breaks off raises where it does."""
+class Recording(Source):
+    """Decodes a few frames ahead, on another thread. Damage is raised after the last frame that is left."""
 
-    def __init__(self, path: Path) -> None:
-        self.name, self.files = str(path), [path]
-        self._capture = self._open()
-        if not self._capture.isOpened():
-            raise SourceError(f"{path} is damaged or is not a video")
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        count, rate = self._capture.get(cv2.CAP_PROP_FRAME_COUNT), self._capture.get(cv2.CAP_PROP_FPS)
-        self.frame_count = round(count) if count > 0 else None
-        self.frames_per_second = rate if rate > 0 else None
-        self._canvases: Canvases | None = None
+    def __init__(
+        self, files: Sequence[Path], fps: float | None, bits: int | None, pixel_aspect: float | None
+    ) -> None:
+        self.files, self._fps, self._pixels = files, fps, (bits, pixel_aspect)
+        self.name = str(files[0]) + (f" and {len(files) - 1} more" if files[1:] else "")
+        self._failures: list[str] = []
+        self._decoder = self._open(files[0])
+        self.frames_per_second = fps or self._decoder.rate
+        count = self._decoder.frame_count  # a recorder's segments are alike, which will do for a progress bar
+        self.frame_count = count and count * len(files)
         self._ahead = ReadAhead(self._frames())
 
     def __iter__(self) -> Iterator[Frame]:
@@ -35,48 +31,50 @@ class VideoFile(Source):
 
     def close(self) -> None:
         self._ahead.close()
-        self._capture.release()
+        self._decoder.close()
+
+    def _open(self, path: Path) -> Decoder:
+        decoder = Decoder(path, *self._pixels)
+        if self._fps and not decoder.is_bare:
+            raise InputError(f"{path} has its own timestamps: --fps is for a bare stream or a folder")
+        if self.files[1:] and decoder.is_bare and not self._fps:
+            raise InputError(f"{path} has no timestamps: give its frame rate with --fps")
+        return decoder
+
+    def _decoders(self) -> Iterator[Decoder]:
+        """A segment that cannot be opened, such as the last before a power cut, does not cost the others."""
+        for index, path in enumerate(self.files):
+            try:
+                decoder: Decoder | None = self._open(path) if index else self._decoder
+                while decoder:
+                    self._decoder = decoder
+                    with closing(decoder):
+                        yield decoder
+                    decoder = decoder.joined_file()
+            except SourceError as error:
+                self._failures.append(str(error))
 
     def _frames(self) -> Iterator[Frame]:
-        frame, second = None, None
-        while decoded := second or self._read():
-            image, seconds = decoded
-            second = None if frame else self._read()
-            if second and second[1] == seconds == 0:
-                frame = Frame(image, None, 0)  # a bare stream, with no container to tell the time
-            elif frame is None:
-                frame = Frame(image, seconds, 0)
-            else:
-                timestamp = None if frame.timestamp is None else max(seconds, frame.timestamp)
-                frame = Frame(image, timestamp, frame.number + 1)
-            yield frame
-            if frame.number == 0 and not second:
-                break
-        if frame is None:
-            raise SourceError(f"{self.name} holds no frame that can be decoded")
-        if self._broke_off(frame):
-            when = "" if frame.timestamp is None else f", at {frame.timestamp:.2f} s"
-            raise SourceError(f"{self.name} is damaged: it breaks off after frame {frame.number}{when}")
-
-    def _open(self, *properties: int) -> cv2.VideoCapture:
-        # FFmpeg would take the start of a relative name such as "12:30.mp4" for a protocol.
-        return cv2.VideoCapture(opencv_name(self.files[0].absolute()), cv2.CAP_FFMPEG, properties)
-
-    def _read(self) -> tuple[Pixels, float] | None:
-        decoded, image = self._capture.read(self._canvases.take() if self._canvases else None)
-        if not decoded:
-            return None
-        self._canvases = self._canvases or Canvases(image.shape)
-        return np.asarray(image, np.uint8), round(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 6)
-
-    def _broke_off(self, last: Frame) -> bool:
-        if any(self._capture.grab() for _ in range(READS_PAST_END)):
-            return True
-        if self.frame_count is None or self.frames_per_second is None or last.timestamp is None:
-            return False
-        missing_seconds = (self.frame_count - 1) / self.frames_per_second - last.timestamp
-        if last.number + 1 >= self.frame_count or missing_seconds <= END_SLACK_SECONDS:
-            return False
-        # A clip trimmed without encoding counts frames that it never shows, but their packets are all there.
-        packets = self._open(cv2.CAP_PROP_FORMAT, -1)
-        return sum(1 for _ in iter(packets.grab, False)) < self.frame_count
+        timeline, number = Timeline(), 0
+        for decoder in self._decoders():
+            rate, first, seconds = self._fps or decoder.rate, number, None
+            for image, stamp in decoder:
+                if rate or not decoder.is_bare:
+                    seconds = timeline.place(
+                        stamp, 1 / rate if rate else 0, decoder.may_jump, number == first
+                    )
+                yield Frame(image, seconds, number, decoder.path if self.files[1:] else None)
+                number += 1
+            if number == first:
+                self._failures.append(f"{decoder.path} holds no frame that can be decoded")
+            elif decoder.broke_off:
+                when = "" if seconds is None else f", at {seconds:.2f} s"
+                self._failures.append(
+                    f"{decoder.path} is damaged: it breaks off after frame {number - 1}{when}"
+                )
+            elif decoder.lost:
+                self._failures.append(
+                    f"{decoder.path} is damaged: {decoder.lost} of its frames cannot be decoded"
+                )
+        if self._failures:
+            raise SourceError.first_of(self._failures)

@@ -107,7 +107,7 @@ def captures(monkeypatch):
                 cv2.CAP_PROP_FRAME_HEIGHT: 480,
                 cv2.CAP_PROP_FPS: 29.97,
             }
-            self.get, self.isOpened = self.mode.get, lambda: True
+            self.get, self.isOpened = lambda setting: self.mode.get(setting, 0), lambda: True
             self.read = lambda: (True, np.zeros((480, 640, 3), np.uint8))
             made.append(self)
 

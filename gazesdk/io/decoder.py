@@ -1,0 +1,157 @@
+"""Decodes one video file with PyAV. No other module imports that, since its wheels are under the GPL."""
+
+import mmap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gazesdk.arrays import Pixels
+from gazesdk.errors import SourceError
+from gazesdk.io.pixels import bit_depth, eight_bits, square_size
+
+try:
+    import av
+    from av.video.reformatter import VideoReformatter
+except ImportError as error:
+    raise SourceError(f"reading a video file needs PyAV: pip install av ({error})") from error
+
+END_SLACK_SECONDS = 0.5  # between a file's stated length and the end of its last packet
+# FFmpeg reads only the first of these files when `cat` has joined them. Each has this mark, at this offset.
+FILE_MARKS = {"mov": (b"ftyp", 4), "avi": (b"AVI LIST", 8)}
+
+
+class Decoded(NamedTuple):
+    image: Pixels
+    stamp: float | None  # seconds on the file's own clock
+
+
+class Decoder:
+    """Gives BGR frames, upright and with square pixels. It goes on past frames that are `lost`."""
+
+    def __init__(self, path: Path, bits: int | None, pixel_aspect: float | None, start: int = 0) -> None:
+        """`start` is the byte at which the video starts."""
+        self.path, self._bits, self._pixel_aspect, self._start = path, bits, pixel_aspect, start
+        self._container, self._stream = _open(path, start)
+        self._stream.thread_type = "AUTO"
+        self._reformatter = VideoReformatter()
+        self._read_to = 0
+
+        form, stream = self._container.format, self._stream
+        self._format = form.name.partition(",")[0]
+        self.is_bare = bool(form.flags & av.format.Flags.no_timestamps.value) or form.name.endswith("_pipe")
+        self.may_jump = bool(form.flags & av.format.Flags.ts_discont.value)
+        rate = None if self.is_bare else stream.average_rate or stream.guessed_rate
+        self.rate = float(rate) if rate else None
+        self._seconds = self._stated_seconds()
+        self.frame_count = stream.frames or round(self._seconds * (self.rate or 0)) or None
+        self.lost, self.broke_off = 0, False
+        # A container that states the pixels' shape overrules the codec, whose own may change in mid-file.
+        if stream.sample_aspect_ratio not in (None, stream.codec_context.sample_aspect_ratio):
+            self._pixel_aspect = pixel_aspect or float(stream.sample_aspect_ratio)
+
+    def __iter__(self) -> Iterator[Decoded]:
+        tick, stored_size = float(self._stream.time_base or 0), None
+        last_pts, last_dts, pts_faults, dts_faults = -np.inf, -np.inf, 0, 0
+        for frame in self._frames():
+            if frame.key_frame or stored_size != (frame.width, frame.height):
+                stored_size = frame.width, frame.height
+                aspect = self._pixel_aspect or float(self._stream.codec_context.sample_aspect_ratio or 1)
+                size = square_size(*stored_size, aspect, str(self.path))
+                turns = round(frame.rotation / 90)
+            # A muxer that knows nothing of B-frames stamps them out of order, and then only dts is right.
+            if frame.pts is not None:
+                pts_faults, last_pts = pts_faults + (frame.pts < last_pts), frame.pts
+            if frame.dts is not None:
+                dts_faults, last_dts = dts_faults + (frame.dts < last_dts), frame.dts
+            ticks = frame.dts if frame.pts is None or pts_faults > dts_faults else frame.pts
+            image = self._bgr(frame, *size)
+            upright = np.ascontiguousarray(np.rot90(image, turns)) if turns else image
+            yield Decoded(upright, None if ticks is None or self.is_bare else ticks * tick)
+
+    def joined_file(self) -> "Decoder | None":
+        """Once this one is read: the file that follows it in the same bytes."""
+        if self._format not in FILE_MARKS:
+            return None
+        mark, offset = FILE_MARKS[self._format]
+        with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            found = content.find(mark, self._start + self._read_to + offset)
+        return Decoder(self.path, self._bits, self._pixel_aspect, found - offset) if found > 0 else None
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        started = False  # a recording that was cut anywhere starts with packets that cannot be decoded
+        for packet in self._packets():
+            try:
+                frames = self._stream.decode(packet)
+            except av.FFmpegError:
+                self.lost += started
+            else:
+                started = started or bool(frames)
+                yield from frames
+
+    def _packets(self) -> Iterator["av.Packet | None"]:
+        """The picture's, then None to empty the decoder. The sound's count toward the file's length."""
+        reached = 0.0
+        try:
+            for packet in self._container.demux():
+                ticks = packet.dts if packet.pts is None else packet.pts
+                if ticks is not None:
+                    reached = max(reached, (ticks + (packet.duration or 0)) * float(packet.time_base))
+                elif not packet.size:  # PyAV's sign of the end
+                    break
+                self._read_to = max(self._read_to, (packet.pos or 0) + packet.size)
+                if packet.size and packet.stream is self._stream:
+                    yield packet
+        except av.FFmpegError:
+            reached = -np.inf
+        yield None
+        # The length of a format whose clock may jump is only FFmpeg's estimate.
+        stated = 0.0 if self.may_jump else self._seconds
+        self.broke_off = reached < stated - max(END_SLACK_SECONDS, 2 / (self.rate or np.inf))
+
+    def _stated_seconds(self) -> float:
+        if self.is_bare:
+            return 0.0
+        if self._format == "avi":  # FFmpeg shortens a cut AVI file's duration to fit
+            return self._stream.frames * float(self._stream.time_base or 0)
+        return (self._container.duration or 0) / av.time_base
+
+    def _bgr(self, frame: av.VideoFrame, width: int, height: int) -> Pixels:
+        name = str(self.path)
+        is_raw = frame.format.name.startswith("gray16")  # other formats state the bits that they use
+        try:
+            image = self._reformatter.reformat(
+                frame, width, height, "gray16le" if is_raw else "bgr24", threads=1
+            ).to_ndarray()
+        except av.FFmpegError as error:
+            raise SourceError(f"cannot read the {frame.format.name} pixels of {name}") from error
+        if not is_raw:
+            return np.asarray(image, np.uint8)
+        raw = np.asarray(image, np.uint16)
+        self._bits = bit_depth(raw, self._bits, name)
+        return np.dstack([eight_bits(raw, self._bits, name)] * 3)
+
+
+def _open(path: Path, start: int) -> tuple[av.container.InputContainer, av.VideoStream]:
+    name = f"file:{path.absolute()}"
+    # PyAV would have FFmpeg make up missing stamps, which holds back all packets at a clock's restart.
+    options = {"fflags": "-genpts", "merge_pmt_versions": "1"}
+    try:
+        container = av.open(
+            f"subfile,,start,{start},end,0,,:{name}" if start else name,
+            container_options=options,
+            metadata_errors="replace",
+        )
+    except PermissionError as error:
+        raise SourceError(f"cannot read {path}: {error.strerror}") from error
+    except av.FFmpegError as error:
+        raise SourceError(f"{path} is damaged or is not a video") from error
+    for stream in container.streams.video:
+        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
+            return container, stream
+    container.close()
+    raise SourceError(f"{path} holds no video that can be decoded")
