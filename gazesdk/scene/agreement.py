@@ -1,5 +1,6 @@
 """Several cameras with no calibration: keeps the objects that every view has in the person's cone."""
 
+import math
 from collections.abc import Sequence
 
 from gazesdk import checks
@@ -30,9 +31,9 @@ def agreed_targets(
     ]
     if len(seen) < 2:
         return None
-    angles = [{target.object.label: target.angle for target in reversed(view.targets)} for view in seen]
-    agreed = [target for target in seen[0].targets if all(target.object.label in view for view in angles)]
-    return tuple(sorted(agreed, key=lambda t: t.angle + sum(view[t.object.label] for view in angles[1:])))
+    chances = [{target.object.label: target.chance for target in reversed(view.targets)} for view in seen[1:]]
+    agreed = [target for target in seen[0].targets if all(target.object.label in view for view in chances)]
+    return tuple(sorted(agreed, key=lambda t: -t.chance * math.prod(v[t.object.label] for v in chances)))
 
 
 def require_same_moment(views: Sequence[Observation], max_skew: float) -> None:

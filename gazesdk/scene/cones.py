@@ -10,6 +10,11 @@ from gazesdk.face.sectors import bearing_of
 from gazesdk.result import Face
 
 HALF_ANGLE = 15.0  # degrees, as in the paper
+MAX_SIGMA = 60.0  # degrees; a direction that is less sure than this is as good as unknown
+
+
+def has_direction(face: Face) -> bool:
+    return face.viewing is not None and face.gaze.sigma <= MAX_SIGMA
 
 
 class Cone(NamedTuple):
@@ -22,8 +27,8 @@ class Cone(NamedTuple):
 
     @classmethod
     def of(cls, face: Face, half_angle: float = HALF_ANGLE) -> "Cone | None":
-        """None for a person who faces the camera."""
-        if face.sector is None:
+        """None for a person who faces the camera, or whose direction is unknown."""
+        if face.sector is None or face.viewing is None or not has_direction(face):
             return None
         x, y = face.keypoints[68:].mean(axis=0).tolist()
         return cls(x, y, bearing_of(face.viewing.yaw, face.viewing.pitch), half_angle)

@@ -10,8 +10,9 @@ from gazesdk.face.boxes import centre
 from gazesdk.result import Face
 
 UNNAMED = "object"  # the label of a bare box
-# Labels that a person's own box may have.
-PEOPLE = frozenset({"person", "pedestrian", "human", "man", "woman", "child", "head", "face", UNNAMED})
+BODIES = frozenset({"person", "pedestrian", "human", "man", "woman", "child"})
+HEADS = frozenset({"head", "face"})
+PEOPLE = BODIES | HEADS | {UNNAMED}  # labels that a person's own box may have
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ class SceneObject:
         if self.id is not None:
             object.__setattr__(self, "id", round(checks.number(self.id, "an object's id")))
 
-    def is_body_of(self, face: Face) -> bool:
-        """Where people overlap it cannot be told whose box is whose, so each that holds the face counts."""
+    def holds(self, face: Face) -> bool:
         x0, y0, x1, y1 = self.box
         middle = centre(face.box)
-        return x0 <= middle.real <= x1 and y0 <= middle.imag <= y1 and self.label.lower() in PEOPLE
+        return x0 <= middle.real <= x1 and y0 <= middle.imag <= y1
+
+    def is_body_of(self, face: Face) -> bool:
+        """Whether it could be: where people overlap, several boxes hold one face."""
+        return self.label.lower() in PEOPLE and self.holds(face)
 
     def to_dict(self) -> dict[str, Any]:
         box = [round(edge, 2) for edge in self.box]

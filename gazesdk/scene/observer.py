@@ -10,26 +10,30 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from gazesdk import checks
+from gazesdk.camera import lens_for
 from gazesdk.errors import InputError
-from gazesdk.face.boxes import centre, pair_up
+from gazesdk.face.boxes import pair_up
 from gazesdk.result import Face, Result
+from gazesdk.scene.chances import Region, chances_in_picture, likeliest
 from gazesdk.scene.cones import HALF_ANGLE, Cone
 from gazesdk.scene.objects import SceneObject, as_objects
+from gazesdk.scene.people import is_own, regions_of
 
 GAP_SECONDS = 0.5  # a detector's miss or a flicker of the gaze this short does not end a look
 OBJECT_REACH = 1.0  # its own sizes that an object may move between sightings and keep its id
 
 
 class Target(Struct, frozen=True):
-    """`angle` is in degrees from the cone's axis. `dwell` is the look's seconds so far; None with no time."""
+    """Something that a person may be looking at."""
 
     object: SceneObject
-    angle: float
-    dwell: float | None
+    angle: float  # degrees from the cone's axis to its middle, or to a person's face
+    dwell: float | None  # the look's seconds so far; None with no time
+    chance: float  # that the look is at it, 0 to 1
 
 
 class Attention(Struct, frozen=True, eq=False):
-    """`targets` come likeliest first. A person who faces the camera has no cone and no targets."""
+    """`targets` come likeliest first. With no cone, there are none."""
 
     face: Face
     cone: Cone | None
@@ -53,6 +57,7 @@ class Observation(Result, frozen=True, eq=False):
                     "label": target.object.label,
                     "angle": round(target.angle, 2),
                     "dwell": target.dwell and round(target.dwell, 3),
+                    "chance": round(target.chance, 3),
                 }
                 for target in person.targets
             ]
@@ -94,7 +99,12 @@ class Observer:
         things = self._identified(things)
         seen = {(thing.label, thing.id): (thing, self._now) for thing in things}
         self._known = seen if now is None else self._known | seen
-        people = tuple(self._attention(face, things, now) for face in result.faces)
+        regions = regions_of(things, result.faces)
+        # A face with no box is no target, but a look at it must not be put down to something behind it.
+        boxed = {region.face for region in regions}
+        regions += [Region(face.box, True, face) for face in result.faces if things and face not in boxed]
+        focal = lens_for(None, *result.frame_size).view_at(0, 0).pixels_per_radian
+        people = tuple(self._attention(face, things, regions, focal, now) for face in result.faces)
         return Observation(
             result.faces, result.primary, now, result.skipped, result.frame_size, tuple(things), people
         )
@@ -113,16 +123,26 @@ class Observer:
                 things[index] = replace(things[index], id=ids[place] if place in ids else next(unused))
         return things
 
-    def _attention(self, face: Face, things: list[SceneObject], now: float | None) -> Attention:
+    def _attention(
+        self, face: Face, things: list[SceneObject], regions: list[Region], focal: float, now: float | None
+    ) -> Attention:
+        """`regions` has one for each of the `things`, and then the other faces."""
         if (cone := Cone.of(face, self._half_angle)) is None:
             return Attention(face, None, ())
-        targets = [
-            Target(thing, angle, self._dwell(face, thing, now))
-            for thing in things
-            if (angle := cone.angle_to(thing.box)) is not None and not thing.is_body_of(face)
+        in_cone = [
+            (thing, region, angle)
+            for thing, region in itertools.zip_longest(things, regions)
+            if (angle := cone.angle_to(region.box)) is not None
+            and not (is_own(thing, region, face) if thing else region.face is face)
         ]
-        # Of two in line, the nearer may hide the other.
-        targets.sort(key=lambda t: (round(t.angle), abs(centre(t.object.box) - centre(face.box))))
+        named = [(thing, angle) for thing, _, angle in in_cone if thing]
+        if not named:
+            return Attention(face, cone, ())
+        chances = chances_in_picture(face, cone, [region for _, region, _ in in_cone], focal).tolist()
+        targets = [
+            Target(*named[index], self._dwell(face, named[index][0], now), chances[index])
+            for index in likeliest(chances[: len(named)])
+        ]
         return Attention(face, cone, tuple(targets))
 
     def _dwell(self, face: Face, thing: SceneObject, now: float | None) -> float | None:

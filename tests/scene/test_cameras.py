@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import gazesdk
 from detectors import colour_detector
@@ -112,6 +113,16 @@ def test_what_one_ray_cannot_place_is_unknown(view_from):
         found = Room([placed(0), placed(turn)]).observe([view, other])
         assert {(one.position, one.targets) for one in found} == {(None, None)}
         np.testing.assert_allclose(found[0].direction, LOOK, atol=1e-6)
+
+
+def test_a_view_with_no_direction_has_no_say(view_from):
+    room, views = Room([placed(0), placed(30)]), []
+    for turn in (0, 30):
+        views.append(view_from(turn, [(np.zeros(3), LOOK)], [("cup", TARGET)]))
+    blind = [replace(view, faces=(replace(view.faces[0], viewing=None),)) for view in views]
+    [half], [none] = room.observe([views[0], blind[1]]), room.observe(blind)
+    assert 0.5 < half.targets[0].chance < room.observe(views)[0].targets[0].chance
+    assert (none.direction, none.targets) == (None, None) and np.linalg.norm(none.position) < 1
 
 
 def test_uncalibrated_views_keep_what_they_agree_on(view_from):

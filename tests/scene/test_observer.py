@@ -2,8 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import gazesdk
+from gazesdk.angles import angles_of
+from gazesdk.io import draw
 from gazesdk.scene import Cone, Observer, SceneObject
 
 
@@ -50,6 +53,65 @@ def test_a_person_is_never_their_own_target(person, result_of):
     assert [target.object.box for target in seen.targets] == [other]
 
 
+def sure(face, sigma=5):
+    return replace(face, gaze=replace(face.gaze, sigma=sigma))
+
+
+def test_a_face_stands_for_its_person(person, result_of):
+    """The body's middle is far below the line of sight, and a vase behind is nearly on it."""
+    faces = [sure(person(200, 200, 85)), sure(person(700, 200, -85, id=1))]
+    bodies = [
+        ("person", (120, 160, 720, 700)),
+        ("person", (640, 160, 780, 700)),
+    ]  # the first holds both faces
+    first, second = Observer().update(result_of(faces), [*bodies, at("vase", 900, 260, 60)]).people
+    assert [one.targets[0].object.box for one in (first, second)] == [bodies[1][1], bodies[0][1]]
+    assert first.targets[0].angle < 2 and first.targets[0].chance > 0.7
+    assert labels(Observer().update(result_of(faces), [at("vase", 900, 290, 60)]).people[0]) == []
+
+
+def test_a_large_box_that_only_touches_the_cone_is_no_target(person, result_of):
+    table = ("table", (0, 320, 400, 720))  # its middle is 66 degrees off
+    assert Cone(100, 300, 0).angle_to(table[1]) > 60
+    [seen] = Observer().update(result_of([sure(person(100, 300, 50))]), [table, at("cup", 300, 290)]).people
+    assert labels(seen) == ["cup"]
+
+
+def test_chances_are_as_often_right_as_they_say(person, result_of):
+    """One of four things is looked at, and the direction is measured with the error that sigma states."""
+    rng, outcomes = np.random.default_rng(0), []
+    for _ in range(300):
+        places = rng.uniform([300, -400, -300], [1200, 400, 1300], (4, 3))  # right, up and nearer, in mm
+        pixels = places[:, :2] * 1108 / (3741 - places[:, 2:])  # a face of 40 pixels is 3,741 mm away
+        things = [at(str(number), 640 + x, 360 - y) for number, (x, y) in enumerate(pixels)]
+        yaw, pitch = angles_of(*(places[0] / np.linalg.norm(places[0]) + rng.normal(0, np.radians(5.3), 3)))
+        [seen] = Observer().update(result_of([sure(person(640, 360, yaw, pitch), 8)]), things).people
+        chances = [target.chance for target in seen.targets]
+        assert chances == sorted(chances, reverse=True) and sum(chances) <= 1
+        outcomes += [(target.chance, target.object.label == "0") for target in seen.targets]
+    said, right = np.array(outcomes).T
+    for chosen in (said < 0.4, said > 0.7):
+        assert right[chosen].mean() == pytest.approx(said[chosen].mean(), abs=0.1)
+
+
+def test_no_target_is_named_when_the_direction_is_unknown(person, result_of):
+    face = person(100, 300, 40)
+    for unknown in (replace(face, viewing=None, sector=None), sure(face, 111)):
+        seen = Observer().update(result_of([unknown]), [at("cup", 400, 300)])
+        assert (seen.people[0].cone, seen.people[0].targets) == (None, ())
+        assert not draw(np.zeros((720, 1280), np.uint8), seen)[:, 130:380].any()
+
+
+@pytest.mark.parametrize("yaw", [40, 140])
+def test_draw_shows_cones_and_objects(person, result_of, yaw):
+    result = result_of([person(100, 300, yaw)])
+    seen = Observer().update(result, [at("cup", 400, 300), at("lamp", 100, 600)])
+    assert labels(seen.people[0]) == ["cup"]
+    plain, drawn = (draw(np.zeros((720, 1280), np.uint8), each) for each in (result, seen))
+    for x, y in [(300, 330), (410, 300), (90, 600)]:  # in the cone, and on each box
+        assert drawn[y, x].any() and not plain[y, x].any()
+
+
 def test_dwell_outlasts_a_missed_frame_and_starts_again_after_a_look_away(person, result_of):
     observer, dwell, ids = Observer(), {}, set()
     for tenth in range(30):
@@ -70,7 +132,8 @@ def test_the_callers_ids_are_kept_and_all_is_written_out(person, result_of):
     line = json.loads(json.dumps(Observer().update(result_of([person(100, 300, 40)], 2.0), things).to_dict()))
     assert [thing["id"] for thing in line["objects"]] == [0, 1]
     assert line["faces"][0]["cone"] == {"x": 100, "y": 300, "bearing": 0, "half_angle": 15}
-    assert line["faces"][0]["targets"] == [{"id": 0, "label": "cup", "angle": 0, "dwell": 0}]
+    [target] = line["faces"][0]["targets"]
+    assert 0.5 < target.pop("chance") < 1 and target == {"id": 0, "label": "cup", "angle": 0, "dwell": 0}
     assert gazesdk.Result.from_dict(line).faces[0].sector == 0
 
 
