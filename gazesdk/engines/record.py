@@ -184,6 +184,15 @@ class Sectors(Part, frozen=True, tag_field="kind", tag="sectors"):
         return {"sectors": (12,)}
 
 
+class HeadPose(Part, frozen=True, tag_field="kind", tag="head_pose"):
+    """A whole head: the logit of its `presence`, its `box` (x, y and side in the crop), its forward and up
+    `axes`, their `sigma` in degrees, and the logits of a `hand` at the ear, the mouth and the eyes."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"presence": (1,), "box": (3,), "axes": (2, 3), "sigma": (1,), "hand": (3,)}
+
+
 Layout = Literal["yolox", "yolox_decoded", "columns", "rows", "best"]
 
 
@@ -199,7 +208,7 @@ class Objects(Part, frozen=True, tag_field="kind", tag="objects"):
         return {self.name: self.shape}
 
 
-Output = Anchors | Mesh | Points | Bins | Angles | Direction | Sectors | Objects
+Output = Anchors | Mesh | Points | Bins | Angles | Direction | Sectors | HeadPose | Objects
 
 # What an engine that reads the eyes gives beside the gaze. `eyes` has a row for each eye, the image's left
 # first: the pupil's x and y in the crop, openness and visibility. `sigma` is in degrees.
@@ -220,12 +229,18 @@ class Sigmas(Part, frozen=True):
 
 class Record(Part, frozen=True):
     version: int
-    role: Literal["detector", "keypoints", "gaze", "sectors"]
+    role: Literal["detector", "keypoints", "gaze", "sectors", "head"]
     input: Input
     output: Output
     weights: Weights
     eye_state: bool = False
     sigmas: Sigmas = Sigmas()
+    # It is the bundled eye network with other angles, so a tracker runs it in that one's place.
+    replaces_bundled: bool = False
+
+    def __post_init__(self) -> None:
+        if self.replaces_bundled and not self.eye_state:
+            raise ValueError("an engine that replaces the bundled one must read the eyes' state")
 
     @property
     def input_shapes(self) -> list[tuple[int, ...]]:

@@ -15,8 +15,8 @@ from gazesdk.angles import direction_of
 from gazesdk.arrays import Tensor, Vector
 from gazesdk.errors import InputError
 from gazesdk.face.sectors import NOSE, SECTOR_DEGREES, SECTORS
-from gazesdk.io import open_source
 from gazesdk.io import labels as columns
+from gazesdk.io import open_source
 from gazesdk.io.stills import read_image
 from gazesdk.scene import read_openpose
 from gazesdk_export.data.face_crops import TWINS

@@ -1,9 +1,22 @@
-"""What the bundled networks are built from."""
+"""Layers that several networks share."""
 
 import torch
 from torch import Tensor, nn
 
 NOISE_FLOOR = 2.0  # levels; keeps a flat crop from being stretched into a pattern
+
+
+class Pointwise(nn.Conv2d):
+    """A 1x1 convolution with no bias. In training it takes its stride first: in float32 and channels-last,
+    PyTorch's backward pass for a strided one with few channels writes past its buffer."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__(inputs, outputs, 1, stride, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training:
+            return nn.functional.conv2d(input[..., :: self.stride[0], :: self.stride[1]], self.weight)
+        return super().forward(input)
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:

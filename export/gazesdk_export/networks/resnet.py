@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
+from gazesdk_export.networks.layers import Pointwise
+
 # Takes input channels, output channels and stride.
 Spatial = Callable[[int, int, int], nn.Module]
 # Takes the channels of a block's branch, which it weighs before the shortcut is added.
@@ -22,7 +24,7 @@ def plain_3x3(inputs: int, outputs: int, stride: int) -> nn.Module:
 def _shortcut(inputs: int, outputs: int, stride: int) -> nn.Module:
     if (inputs, stride) == (outputs, 1):
         return nn.Identity()
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
+    return nn.Sequential(Pointwise(inputs, outputs, stride), nn.BatchNorm2d(outputs))
 
 
 class BasicBlock(nn.Module):

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from gazesdk_export.networks.layers import Pointwise
+
 NORM_GROUPS = 4
 # The gate opens across this many deviations to each side of its threshold. With a step, one rounding error
 # flips a value, that flips more in the next block, and no two back ends agree.
@@ -39,9 +41,9 @@ class ChannelReconstruction(nn.Module):
         super().__init__()
         half, narrow = inputs // 2, inputs // 2 // SQUEEZE
         self.squeeze_upper = nn.Conv2d(half, narrow, 1, bias=False)
-        self.squeeze_lower = nn.Conv2d(half, narrow, 1, stride, bias=False)
+        self.squeeze_lower = Pointwise(half, narrow, stride)
         self.grouped = nn.Conv2d(narrow, outputs, 3, stride, 1, groups=FILTER_GROUPS, bias=False)
-        self.pointwise_upper = nn.Conv2d(narrow, outputs, 1, stride, bias=False)
+        self.pointwise_upper = Pointwise(narrow, outputs, stride)
         self.pointwise_lower = nn.Conv2d(narrow, outputs - narrow, 1, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:

@@ -66,11 +66,13 @@ def resumable(path: Path, settings: Mapping[str, object], team: Team) -> Checkpo
             f"{path} is a checkpoint of version {saved['gazesdk_training']}, and this gazesdk reads "
             f"version {VERSION}: {advice}"
         )
-    before = saved["settings"]
+    # A run may be given more steps, or move to a device with another precision. An earlier release's
+    # checkpoint states fewer settings.
+    free = {"mixed", "steps"} if cast(int, settings["steps"]) >= saved["step"] else {"mixed"}
     changes = [
-        f"{name} was {before.get(name)} and is now {settings.get(name)}"
-        for name in {**settings, **before}
-        if before.get(name) != settings.get(name)
+        f"{name} was {before} and is now {settings.get(name)}"
+        for name, before in saved["settings"].items()
+        if name not in free and before != settings.get(name)
     ]
     if changes:
         raise InputError(f"{path} belongs to other settings ({'; '.join(changes)}): {advice}")

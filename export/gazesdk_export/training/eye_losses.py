@@ -10,6 +10,7 @@ from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands, joined
 from gazesdk_export.data.redirect import Lookers
 from gazesdk_export.networks.eye_net import BIN_CENTRES, EyeNet, EyeOutputs, expected_gaze
+from gazesdk_export.training.precision import cpu_autocast
 
 # Of renders, real faces, clutter and redirected faces. Photos come with blur and compression of their own.
 BATCH_COUNTS = (56, 48, 2, 22)
@@ -34,7 +35,7 @@ def drawn_batch(
 
 
 def batch_losses(model: EyeNet, crops: Floats, targets: Bands) -> dict[str, Tensor]:
-    with torch.autocast("cpu", torch.bfloat16):
+    with cpu_autocast():
         outputs = model(torch.from_numpy(crops))
     return eye_losses(outputs, targets)
 

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from gazesdk_export.data.face_crops import FaceCrops
 from gazesdk_export.networks.keypoint_net import KeypointNet
+from gazesdk_export.training.precision import cpu_autocast
 
 BATCH = 128
 MAX_ERROR = 2.2  # crop pixels, by the mean over the keypoints; past this Face Mesh should take over
@@ -15,7 +16,7 @@ EYES, UPPER_LIP, LOWER_LIP = slice(68, 70), 62, 66
 
 def keypoint_losses(model: KeypointNet, faces: FaceCrops, rng: np.random.Generator) -> dict[str, Tensor]:
     crops, targets, present = map(torch.from_numpy, faces.batch(BATCH, rng))
-    with torch.autocast("cpu", torch.bfloat16):
+    with cpu_autocast():
         keypoints, confidence = model(crops)
     misses = keypoints - targets
     errors = misses.norm(dim=2)

@@ -30,7 +30,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -48,15 +48,14 @@ from gazesdk_export.training.checkpoint import (
     resumable,
     write_checkpoint,
 )
+from gazesdk_export.training.precision import Mixed
 from gazesdk_export.training.schedule import Optimiser, Schedule
 from gazesdk_export.training.team import Team, joined
 
-__all__ = ["Examples", "Run", "Schedule", "Task", "fit", "joined", "train"]
+__all__ = ["Examples", "Mixed", "Run", "Schedule", "Task", "fit", "joined", "train"]
 
 REPORT_STEPS = 250
 MAX_NAMED = 8  # examples, in one message
-
-Mixed = Literal["off", "bf16", "fp16"]
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ class _Loop:
         self._optimiser = Optimiser(model, schedule, self._scaler)
         shapes = repr([(name, tuple(value.shape)) for name, value in model.state_dict().items()])
         layers = hashlib.sha256(shapes.encode()).hexdigest()[:8]
-        self._settings = {**run.settings, **more, **asdict(schedule), "mixed": run.mixed, "layers": layers}
+        self._settings = {**run.settings, **more, **asdict(schedule), "layers": layers}
         self._history: list[Figures] = []
         self._saved_step = 0
 

@@ -6,6 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from gazesdk_export.training.muon import Muon
+
 DECAY_SHARE = 0.6  # of the steps, over which a linear decay takes the rate to zero
 
 
@@ -50,8 +52,7 @@ class Optimiser:
         decay = schedule.weight_decay
         self._parts: list[torch.optim.Optimizer] = []
         if matrices:
-            groups = self._groups(matrices)
-            self._parts.append(torch.optim.Muon(groups, weight_decay=decay, adjust_lr_fn="match_rms_adamw"))
+            self._parts.append(Muon(self._groups(matrices), decay))
         if others:
             adam = torch.optim.Adam if schedule.optimiser == "adam" else torch.optim.AdamW
             self._parts.append(adam(others, weight_decay=0 if matrices else decay, fused=True))
@@ -82,7 +83,8 @@ class Optimiser:
     def restore(self, states: list[dict[str, object]]) -> None:
         for part, state in zip(self._parts, states[:-1], strict=True):
             part.load_state_dict(state)
-        self._scaler.load_state_dict(states[-1])
+        if states[-1]:  # empty unless that run was in fp16
+            self._scaler.load_state_dict(states[-1])
 
     def _groups(self, named: dict[str, nn.Parameter]) -> list[dict[str, object]]:
         groups: dict[float, list[nn.Parameter]] = {}

@@ -14,6 +14,7 @@ from gazesdk import GazeError
 from gazesdk.errors import InputError
 from gazesdk_export.training.batches import training_batches
 from gazesdk_export.training.loop import Examples, Run, Schedule, Task, fit, joined
+from gazesdk_export.training.muon import Muon
 from gazesdk_export.training.schedule import Optimiser
 from gazesdk_export.training.team import Team
 from ports import free_port
@@ -82,6 +83,32 @@ def test_a_killed_run_resumes_bit_for_bit(tmp_path, optimiser, mixed, workers):
     assert trained(tmp_path / "other.pt", replace(schedule, seed=1), mixed=mixed)[1] != history
 
 
+def test_a_finished_run_can_be_given_more_steps_in_another_precision(tmp_path):
+    _, short = trained(tmp_path / "a.pt", replace(SCHEDULE, steps=10), mixed="bf16")
+    _, longer = trained(tmp_path / "a.pt", mixed="fp16")
+    assert longer[:1] == short and [report["step"] for report in longer] == [10, 20, 30]
+    assert longer[-1]["held-out error"] < 0.6 * short[-1]["held-out error"]
+    with pytest.raises(GazeError, match="steps was 30 and is now 20"):
+        trained(tmp_path / "a.pt", replace(SCHEDULE, steps=20))
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs PyTorch 2.9, for its Muon")
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+def test_muon_steps_as_pytorchs_does(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = nn.Parameter(start.clone()), nn.Parameter(start.clone())
+    optimisers = [
+        Muon([{"params": [ours], "lr": 0.05}], 0.1),
+        torch.optim.Muon([theirs], 0.05, 0.1, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
+
+
 def test_validation_is_the_mean_over_every_example_and_is_drawn(tmp_path):
     model, history = trained(tmp_path / "a.pt", curves=tmp_path / "a.png")
     errors = (model(torch.from_numpy(PICTURES))[:, 0].detach().numpy() - PICTURES.sum((1, 2, 3))) ** 2
@@ -142,7 +169,7 @@ def test_a_checkpoint_of_other_settings_or_kind_is_refused_and_kept(tmp_path):
     path = tmp_path / "a.pt"
     trained(path, settings={"block": "se"})
     whole, saved = path.read_bytes(), torch.load(path, weights_only=True)
-    with pytest.raises(GazeError, match="block was se and is now psa; steps was 30 and is now 40"):
+    with pytest.raises(GazeError, match="block was se and is now psa"):
         trained(path, replace(SCHEDULE, steps=40), settings={"block": "psa"})
     assert path.read_bytes() == whole
     for content, message in [
