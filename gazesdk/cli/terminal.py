@@ -53,7 +53,7 @@ def progress_bar(quiet: bool = False) -> Progress:
 
 @contextmanager
 def stop_request(listen: bool = True) -> Iterator[threading.Event]:
-    """Ctrl-C, SIGTERM or SIGHUP sets the event, so that a command can end between frames with its files whole.
+    """Ctrl-C, SIGTERM or SIGHUP sets the event, so that a command ends between frames with its files whole.
 
     A batch's worker does not `listen`: a signal must kill it, or half a recording would pass for done.
     """

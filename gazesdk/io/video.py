@@ -19,7 +19,7 @@ class Recording(Source):
     ) -> None:
         self.files, self._fps, self._pixels = files, fps, (bits, pixel_aspect)
         self.name = str(files[0]) + (f" and {len(files) - 1} more" if files[1:] else "")
-        self._failures: list[str] = []
+        self._timeline, self._count = Timeline(), 0
         self._decoder = self._open(files[0])
         self.frames_per_second = fps or self._decoder.rate
         count = self._decoder.frame_count  # a recorder's segments are alike, which will do for a progress bar
@@ -41,40 +41,37 @@ class Recording(Source):
             raise InputError(f"{path} has no timestamps: give its frame rate with --fps")
         return decoder
 
-    def _decoders(self) -> Iterator[Decoder]:
-        """A segment that cannot be opened, such as the last before a power cut, does not cost the others."""
+    def _frames(self) -> Iterator[Frame]:
+        """A segment that cannot be read, such as the last before a power cut, does not cost the others."""
+        failures = []
         for index, path in enumerate(self.files):
             try:
-                decoder: Decoder | None = self._open(path) if index else self._decoder
-                while decoder:
-                    self._decoder = decoder
-                    with closing(decoder):
-                        yield decoder
-                    decoder = decoder.joined_file()
+                yield from self._frames_of(self._open(path) if index else self._decoder)
             except SourceError as error:
-                self._failures.append(str(error))
+                failures.append(str(error))
+        if failures:
+            raise SourceError.first_of(failures)
 
-    def _frames(self) -> Iterator[Frame]:
-        timeline, number = Timeline(), 0
-        for decoder in self._decoders():
-            rate, first, seconds = self._fps or decoder.rate, number, None
-            for image, stamp in decoder:
-                if rate or not decoder.is_bare:
-                    seconds = timeline.place(
-                        stamp, 1 / rate if rate else 0, decoder.may_jump, number == first
-                    )
-                yield Frame(image, seconds, number, decoder.path if self.files[1:] else None)
-                number += 1
-            if number == first:
-                self._failures.append(f"{decoder.path} holds no frame that can be decoded")
-            elif decoder.broke_off:
+    def _frames_of(self, first: Decoder) -> Iterator[Frame]:
+        path, count_before, damage, seconds = first.path, self._count, None, None
+        decoder: Decoder | None = first
+        while decoder:
+            self._decoder, rate = decoder, self._fps or decoder.rate
+            with closing(decoder):
+                for index, (image, stamp) in enumerate(decoder):
+                    if rate or not decoder.is_bare:
+                        seconds = self._timeline.place(
+                            stamp, 1 / rate if rate else 0, decoder.may_jump, not index
+                        )
+                    yield Frame(image, seconds, self._count, path if self.files[1:] else None)
+                    self._count += 1
+            if decoder.broke_off:
                 when = "" if seconds is None else f", at {seconds:.2f} s"
-                self._failures.append(
-                    f"{decoder.path} is damaged: it breaks off after frame {number - 1}{when}"
-                )
+                damage = f"it breaks off after frame {self._count - 1}{when}"
             elif decoder.lost:
-                self._failures.append(
-                    f"{decoder.path} is damaged: {decoder.lost} of its frames cannot be decoded"
-                )
-        if self._failures:
-            raise SourceError.first_of(self._failures)
+                damage = f"{decoder.lost} of its frames cannot be decoded"
+            decoder = decoder.joined_file()
+        if self._count == count_before:
+            raise SourceError(f"{path} holds no frame that can be decoded")
+        if damage:
+            raise SourceError(f"{path} is damaged: {damage}")

@@ -139,11 +139,11 @@ def test_spaces_and_accents_in_every_path(cli, track, name):
     assert len(list(folder.iterdir())) == 6
 
 
-@pytest.mark.parametrize("arguments", ["{}/a.mp4", "clean.mp4 --video {}/drawn.mp4"])
-def test_a_video_name_in_latin_1_is_refused(cli, track, arguments):
+def test_a_name_in_latin_1_is_read_but_no_video_is_written_under_it(cli, track):
     (folder := Path(os.fsdecode(b"caf\xe9"))).mkdir()
     shutil.copy("clean.mp4", folder / "a.mp4")
-    status, _, err = cli("track", *arguments.format(folder).split())
+    assert track(folder / "a.mp4") == track("clean.mp4")
+    status, _, err = cli("track", "clean.mp4", "--video", folder / "drawn.mp4")
     assert (status, "is not UTF-8" in err, os.listdir(folder)) == (1, True, ["a.mp4"])  # noqa: PTH208
     assert track(shutil.copy("clean.png", folder))[0]["faces"]  # a still needs no name in OpenCV
 
