@@ -10,8 +10,10 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
+from gazesdk.camera import Camera
 from gazesdk.cli import options
 from gazesdk.cli.terminal import progress_bar
+from gazesdk.cli.train.shared import Direct
 from gazesdk.errors import InputError
 from gazesdk.files import refuse_overwriting
 from gazesdk.tracking.tracker import Tracker
@@ -34,13 +36,7 @@ def command(
         float, typer.Option(min=0, max=180, help="Degrees under which a cell of the heat map counts as low.")
     ] = 5.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
-    direct: Annotated[
-        bool | None,
-        typer.Option(
-            "--direct/--tracked",
-            help="Give the engine each picture whole. By default, where the picture is the engine's crop.",
-        ),
-    ] = None,
+    direct: Direct = None,
     pad: options.Pad = (0, 0, 0, 0),
     engine: options.Engine = None,
     device: options.Device = None,
@@ -52,21 +48,22 @@ def command(
     from gazesdk.angles import angle_between
     from gazesdk.datasets import open_dataset
     from gazesdk.datasets.feeding import Feeder
+    from gazesdk.datasets.framing import Framing
     from gazesdk.evaluation import YAW_RANGES, score_errors
     from gazesdk.io.heat_map import heat_map as draw_heat_map
     from gazesdk.io.heat_map import low_error_share
     from gazesdk.io.pictures import check_image_name, write_image
 
-    if camera or calibration or any(pad):
-        if direct:
-            raise InputError("--direct uses no tracker, so it takes no --camera, --calibration or --pad")
-        direct = False
+    if direct and calibration:
+        raise InputError("--direct uses no tracker, so it takes no --calibration")
+    lens = Camera.load(camera) if camera else None
+    framing = Framing(pad, min_confidence, lens, False if calibration else direct)
     if heat_map:
         check_image_name(heat_map)
     tracker = Tracker(
-        engine, device=device, camera=camera, calibration=calibration, min_confidence=min_confidence
+        engine, device=device, camera=lens, calibration=calibration, min_confidence=min_confidence
     )
-    feeder, data = Feeder(tracker, engine, device, pad, direct), open_dataset(folder, layout)
+    feeder, data = Feeder(tracker, engine, device, framing), open_dataset(folder, layout)
     if heat_map and heat_map.exists():
         refuse_overwriting((Path(sample.file) for sample in data), [heat_map])
     split = split or ("test" if "test" in data.splits.names else "all")

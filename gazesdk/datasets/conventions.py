@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from gazesdk.angles import angles_of
 from gazesdk.camera import view_toward
-from gazesdk.engines.record import NormalisedFace
+from gazesdk.engines.record import EyePatches, NormalisedFace
 
 # Both span what 224 pixels do at a focal length of 960.
 MPII_FACE = NormalisedFace("eyes_and_mouth", distance=600, field=140)
 XGAZE_FACE = NormalisedFace("eyes_and_nose", distance=600, field=140)
+MPII_EYES = EyePatches(37.5, "millimetres", equalise=True)  # 60 pixels, with that lens and distance
 
 Angles = tuple[float, float]
 

@@ -4,14 +4,16 @@ import copy
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gazesdk.arrays import Pixels
 from gazesdk.datasets.sample import Sample
+from gazesdk.datasets.videos import read_frames
 from gazesdk.errors import InputError
 
 # Neighbours share most of their paths, so they pack well, and a block unpacks faster than an image loads.
@@ -64,6 +66,16 @@ class Dataset:
 
     def __iter__(self) -> Iterator[Sample]:
         return map(self.__getitem__, range(len(self)))
+
+    def pictures(self) -> Iterator[tuple[Sample, Pixels]]:
+        """Each sample with its picture. Frames that follow in one video come from one pass over it."""
+        for video, group in groupby(self, lambda sample: sample.video_frame is not None and sample.file):
+            if video:
+                samples = list(group)
+                frames = read_frames(video, (sample.video_frame or 0 for sample in samples))
+                yield from zip(samples, frames, strict=True)
+            else:
+                yield from ((sample, sample.load()) for sample in group)
 
     def take(self, indices: ArrayLike) -> "Dataset":
         """The samples at these indices, or where this mask is true."""

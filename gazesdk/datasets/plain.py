@@ -3,19 +3,23 @@
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from gazesdk.arrays import Box
 from gazesdk.checks import MAX_FRAME_SIDE
 from gazesdk.datasets.containers import read_keypoints
 from gazesdk.datasets.sample import Kind, Sample
+from gazesdk.datasets.videos import Timelines
 from gazesdk.errors import InputError
 from gazesdk.files import atomic_path, read_text
 from gazesdk.io.labels import ANGLE_COLUMNS, Row, index_in, label_of, labels_file, number_in, read_rows
+from gazesdk.io.stills import is_image
 from gazesdk.versioned import decode_versioned
 
 KEYPOINTS_FILE = "keypoints.npy"
@@ -27,7 +31,9 @@ MAX_FRAME_NUMBER = 2**31 - 1
 
 def read_plain(path: Path) -> Iterator[Sample]:
     labels = labels_file(path)
-    return read_rows(labels, ("file", *ANGLE_COLUMNS), partial(_sample, labels))
+    return chain.from_iterable(
+        read_rows(labels, ("file", *ANGLE_COLUMNS), partial(_samples, labels, Timelines()))
+    )
 
 
 def read_renders(folder: Path) -> Iterator[Sample]:
@@ -52,6 +58,15 @@ def write_plain(folder: Path, rows: Sequence[Mapping[str, object]], keypoints: A
             writer.writerow(
                 [*(f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row.values()), index]
             )
+
+
+def _samples(labels: Path, timelines: Timelines, row: Row, origin: str) -> list[Sample]:
+    """One for an image, and one for each labelled frame of a video."""
+    if is_image(Path(row["file"])) or not Path(row["file"]).suffix:
+        return [_sample(labels, row, origin)]
+    sample = _sample(labels, row | {"clip": ""}, origin)
+    numbers = timelines.frames_in(Path(sample.file), row)
+    return [replace(sample, clip=sample.file, frame=number, video_frame=number) for number in numbers]
 
 
 def _sample(labels: Path, row: Row, origin: str) -> Sample:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from gazesdk.arrays import Box, Pixels, Tensor
 from gazesdk.datasets.containers import Slot, read_keypoints, read_picture
+from gazesdk.datasets.videos import read_frames
 from gazesdk.engines.record import NormalisedFace
 from gazesdk.errors import GazeError, InputError
 from gazesdk.io.stills import read_image
@@ -38,14 +39,18 @@ class Sample(Struct, frozen=True, array_like=True):
     eye_boxes: tuple[Box, Box] | None = None  # the image's left first
     slot: Slot | None = None  # the picture's place in a file that holds many
     keypoints_at: tuple[str, int] | None = None  # a .npy file, and the row in it
+    video_frame: int | None = None  # from 0, when the file is a video
 
     @property
     def target(self) -> tuple[float, float]:
         return self.yaw, self.pitch
 
     def load(self) -> Pixels:
-        """The picture, in 8-bit BGR."""
+        """The picture, in 8-bit BGR. For many frames of a video, `Dataset.pictures` is faster."""
         try:
+            if self.video_frame is not None:
+                [picture] = read_frames(self.file, [self.video_frame])
+                return picture
             return read_picture(self.file, self.slot) if self.slot else read_image(Path(self.file))
         except GazeError as error:
             raise InputError(f"{self.origin}: {error}") from error

@@ -1,12 +1,16 @@
 """A runner together with the crop that feeds it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from gazesdk import _core
 from gazesdk.arrays import Tensor, Transform
 from gazesdk.engines.record import Input, LevelFace, WholeFrame
 from gazesdk.engines.runner import Runner
 from gazesdk.engines.stopwatch import timed
+
+_Crop = TypeVar("_Crop")
 
 
 def cropper_for(spec: Input) -> _core.Cropper:
@@ -30,11 +34,17 @@ class Network:
 
         A clip engine needs the past of each crop.
         """
+        return self.run_filled(partial(self._crop, frame), crops, pasts)
+
+    def run_filled(
+        self, fill: Callable[[_Crop, Tensor], object], crops: Sequence[_Crop], pasts: Sequence[Tensor] = ()
+    ) -> Iterator[dict[str, Tensor]]:
+        """The same, for an input that is more than one crop: `fill` writes it into the tensor given."""
         slots = self._runner.inputs  # no view is kept: a GPU's runner must be the last to hold its memory
         for start in range(0, len(crops), len(slots)):
             batch = crops[start : start + len(slots)]
             for index, crop in enumerate(batch):
-                self._crop(frame, crop, slots[index])
+                fill(crop, slots[index])
                 if pasts:
                     self._runner.past[index] = pasts[start + index]
             outputs = self._run(len(batch))

@@ -66,6 +66,19 @@ class NormalisedFace(Part, frozen=True, tag_field="kind", tag="normalised"):
     field: Positive
 
 
+class EyePatches(Part, frozen=True, tag_field="kind", tag="eye_patches"):
+    """A patch of each eye, the image's left first, side by side above one row that holds the head's pose.
+
+    Each is what a camera sees that is aimed at that eye and rolled with the head, `field` across in `unit`.
+    The row starts with the head's yaw and pitch in degrees, and ends with its pitch and minus its yaw.
+    """
+
+    field: Positive
+    unit: Literal["millimetres", "eye_widths"]  # an eye's width is that between its corners in the picture
+    equalise: bool = False  # each patch's histogram
+    either_eye: bool = False  # it reads any eye in either place, so a picture of one can fill both
+
+
 class NoseCentred(Part, frozen=True, tag_field="kind", tag="keypoints"):
     """No picture, but the 70 keypoints from the nose, in units of its distance to the chin.
 
@@ -75,7 +88,7 @@ class NoseCentred(Part, frozen=True, tag_field="kind", tag="keypoints"):
     features: Literal["distances", "xy"]
 
 
-Region = WholeFrame | LevelFace | EyeBand | FaceBox | HeadBox | NormalisedFace | NoseCentred
+Region = WholeFrame | LevelFace | EyeBand | FaceBox | HeadBox | NormalisedFace | EyePatches | NoseCentred
 
 
 class Input(Part, frozen=True):
@@ -96,6 +109,10 @@ class Input(Part, frozen=True):
             raise ValueError("a clip of several frames needs features, and a single frame has none")
         if (self.frames - 1) * self.features > MAX_PAST:
             raise ValueError(f"a clip's earlier frames may hold {MAX_PAST} features in all")
+        if isinstance(self.region, EyePatches) and (
+            self.width % 2 or min(self.width, self.height) < 4 or self.features
+        ):
+            raise ValueError("eye patches need an even width, sides of at least 4, and single frames")
 
     @property
     def past_shape(self) -> tuple[int, int]:
@@ -221,7 +238,7 @@ class Weights(Part, frozen=True):
 
 
 class Sigmas(Part, frozen=True):
-    """Degrees within which 68% of errors fell on held-out data, with a face in view and without."""
+    """The least `sigma` at which it held 68% of held-out errors, with a face in view and without."""
 
     face: Annotated[float, Meta(ge=0, le=180)] | None = None
     faceless: Annotated[float, Meta(ge=0, le=180)] | None = None

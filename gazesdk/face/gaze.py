@@ -2,25 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from gazesdk import _core
 from gazesdk.arrays import Tensor
 from gazesdk.engines.decoding import GazeReading, decode_gaze
 from gazesdk.engines.network import Network
+from gazesdk.engines.record import EyePatches
 from gazesdk.face.keypoints import Landmarks
-from gazesdk.face.regions import GazeCrop, gaze_crop
+from gazesdk.face.regions import GazeCrop, cut, gaze_crop
 
 
 def read_gaze(
     network: Network, frame: _core.Frame, fits: Sequence[Landmarks]
 ) -> Iterator[tuple[GazeReading, GazeCrop, dict[str, Tensor]]]:
     """For each face, its gaze in the upright view, with the crop and the outputs that it came from."""
+    return read_crops(network, frame, [gaze_crop(network.record.input, fit) for fit in fits])
+
+
+def read_crops(
+    network: Network, frame: _core.Frame, crops: Sequence[GazeCrop]
+) -> Iterator[tuple[GazeReading, GazeCrop, dict[str, Tensor]]]:
     record = network.record
-    crops = [gaze_crop(record.input, fit) for fit in fits]
-    for crop, outputs in zip(crops, network.run(frame, [crop.to_frame for crop in crops]), strict=True):
+    if isinstance(record.input.region, EyePatches):
+        results = network.run_filled(
+            lambda crop, slot: np.copyto(slot, cut(record.input, frame, crop)), crops
+        )
+    else:
+        results = network.run(frame, [crop.to_frame for crop in crops])
+    for crop, outputs in zip(crops, results, strict=True):
         seen = decode_gaze(record.output, outputs)
         yaw, pitch = _core.upright_angles(seen.yaw, seen.pitch, crop.slope)
-        yield (
-            GazeReading(yaw, pitch, outputs["sigma"].item() if record.eye_state else seen.sigma),
-            crop,
-            outputs,
-        )
+        sigma = outputs["sigma"].item() if record.eye_state else max(seen.sigma, record.sigmas.face or 0)
+        yield GazeReading(yaw, pitch, sigma), crop, outputs

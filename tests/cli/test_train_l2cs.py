@@ -1,14 +1,20 @@
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import get_args
 
+import cv2
 import pytest
 import torch
 
 from gazesdk import Tracker
 from gazesdk.cli.train.l2cs import PresetName
+from gazesdk.datasets import open_dataset
+from gazesdk_export.training.l2cs import least_sigma
 from gazesdk_export.training.l2cs_presets import PRESETS
 from pictures import PORTRAITS, portrait, still
 from ports import free_port
@@ -38,9 +44,84 @@ def test_from_a_labelled_folder_to_a_quantised_engine_in_the_tracker(cli, tmp_pa
     assert status == 1 and "block was psa and is now se" in said
 
 
+def cut_from_portraits(folder, kind, box):
+    """Person c is in the validation split."""
+    rows = ["file,gaze_yaw,gaze_pitch,split,kind"]
+    for sample in open_dataset(PORTRAITS):
+        name, (x0, y0, x1, y1) = Path(sample.file).name, box
+        cv2.imwrite(str(folder / name), sample.load()[y0:y1, x0:x1])
+        rows.append(f"{name},{sample.yaw},{sample.pitch},{'val' if name[0] == 'c' else 'train'},{kind}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("preset", "kind", "box"),
+    [("small-face", "face", (60, 60, 230, 260)), ("small-eyes", "eye", (90, 115, 140, 145))],
+)
+def test_training_and_eval_cut_alike_and_sigma_is_measured(cli, tmp_path, preset, kind, box):
+    data, engine = cut_from_portraits(tmp_path, kind, box), tmp_path / "gaze.onnx"
+    options = "--preset", preset, "--block", "plain", "--depth", 10, "--mixed", "off", "--batch", 4
+    status, _, said = cli(
+        "train", "l2cs", data, "-o", engine, *options, "--steps", 25, "--learning-rate", 0.02
+    )
+    assert status == 0, said
+    scored = json.loads(cli("eval", data, "--engine", engine, "--split", "val", "--json")[1])
+    assert scored["mean"] == pytest.approx(float(re.search(r"held-out error (\S+),", said)[1]), abs=0.01)
+    assert scored["direct"] == 10 and scored["within_sigma"] >= 0.7
+    assert still(Tracker(engine), portrait("a", "ahead")).gaze.source == "eyes"
+
+
+def test_sigma_is_raised_only_as_far_as_the_errors_need():
+    errors = torch.arange(1.0, 102)
+    assert least_sigma(errors, 0 * errors) == 69 and least_sigma(errors, errors + 1) == 0
+    spread = torch.where(errors > 81, 200, 0)
+    assert (errors <= spread.clamp(min=least_sigma(errors, spread))).float().mean() == pytest.approx(
+        0.68, abs=0.01
+    )
+
+
+def test_a_run_is_fine_tuned_and_refuses_to_resume_on_other_pictures(cli, tmp_path):
+    data, first = cut_from_portraits(tmp_path, "face", (60, 60, 230, 260)), tmp_path / "first.onnx"
+    options = "--preset", "small-face", "--block", "plain", "--depth", 10, "--licence", "research only"
+    training = "train", "l2cs", data, "--batch", 2, "--steps", 2, "-o"
+    assert cli(*training, first, *options)[0] == 0
+    tuning = *training, tmp_path / "tuned.onnx", "--start-from", first.with_suffix(".pt"), "--seed", 1
+    assert "is not the network of these options" in cli(*tuning, "--block", "se")[2]
+    assert cli(*tuning)[0] == 0  # the network's options come from the checkpoint
+    before, after = (torch.load(tmp_path / name) for name in ("first.pt", "tuned.pt"))
+    weights = [saved["model_state_dict"]["backbone.conv1.weight"] for saved in (before, after)]
+    assert 0 < (weights[0] - weights[1]).abs().max() < 0.01
+    assert "research only" in after["about"]["record"]
+
+    shutil.copy(data / "a_left.jpg", data / "a_right.jpg")
+    status, _, said = cli(*training, first, *options)
+    assert status == 1 and "pictures was" in said
+
+
+def test_too_few_faces_stop_the_run_until_the_pictures_are_padded(cli, tmp_path):
+    data = cut_from_portraits(tmp_path, "frame", (75, 100, 215, 165))
+    training = (
+        "train",
+        "l2cs",
+        data,
+        "-o",
+        tmp_path / "gaze.onnx",
+        "--steps",
+        1,
+        "--block",
+        "plain",
+        "--depth",
+        10,
+    )
+    status, _, said = cli(*training)
+    assert status == 1 and "give --pad" in said and not (tmp_path / "gaze.pt").exists()
+    assert cli(*training, "--pad", 80, 130, 60, 60, "--min-confidence", 0.3)[0] == 0
+
+
 def test_the_presets_are_the_papers():
     assert list(PRESETS) == list(get_args(PresetName))
-    for name in ("mpiifacegaze", "gaze360", "xgaze", "gazecapture"):
+    for name in ("mpiifacegaze", "mpiigaze", "gaze360", "xgaze", "gazecapture"):
         schedule = PRESETS[name].schedule_for(6400)
         assert (schedule.optimiser, schedule.steps, PRESETS[name].batch) == ("adam", 50 * 100, 64)
         assert schedule.rate_at(0) == schedule.rate_at(4999) == 1e-5

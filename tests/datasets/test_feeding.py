@@ -7,9 +7,11 @@ import msgspec
 import numpy as np
 import pytest
 
+from gazesdk.datasets import open_dataset
 from gazesdk.engines import record
+from gazesdk.errors import InputError
 from gazesdk.io.heat_map import low_error_share
-from pictures import portrait, still
+from pictures import portrait, still, write_video
 
 onnx = pytest.importorskip("onnx")
 h5py = pytest.importorskip("h5py")
@@ -128,3 +130,19 @@ def test_the_low_error_share_counts_cells_not_images():
     targets = np.array([(0, 0), (1, 0), (0, 1), (10, 0), (10, 1), (20, 10), (0, 10)])
     errors = np.array([1, 2, np.nan, 1, 11, np.nan, 4.9])
     assert low_error_share(targets, errors, 5) == 2 / 4
+
+
+def test_frames_of_a_video_are_labelled_by_time_or_number(report, tmp_path):
+    write_video(tmp_path / "clip.avi", [flat(20 * number) for number in range(10)], rate=10)
+    rows = "clip.avi,14,0,face,,,,7", "clip.avi,4,0,face,,,0.21,", "clip.avi,9,0,face,0.35,0.55,,"
+    header = "file,gaze_yaw,gaze_pitch,kind,start,end,time,frame"
+    (tmp_path / "labels.csv").write_text("\n".join([header, *rows]))
+    data = open_dataset(tmp_path)
+    for pictures in ([picture for _, picture in data.pictures()], [sample.load() for sample in data]):
+        assert [picture.mean() for picture in pictures] == pytest.approx([140, 40, 80, 100], abs=3)
+    scored = report(tmp_path, "--engine", engine(tmp_path, record.FaceBox(0)))
+    assert scored["mean"] == pytest.approx(0.5, abs=0.2)
+    for cells, message in [(",,,", "give start and end"), (",,5,", "no frame at 5 s"), (",,,10", "0 to 9")]:
+        (tmp_path / "labels.csv").write_text(f"{header}\nclip.avi,0,0,,{cells}")
+        with pytest.raises(InputError, match=f"line 2: .*{message}"):
+            open_dataset(tmp_path)

@@ -10,11 +10,10 @@ from gazesdk import _core
 from gazesdk.arrays import Pixels, Tensor, Vector
 from gazesdk.engines.decoding import decode_gaze
 from gazesdk.engines.loading import Loader
-from gazesdk.engines.network import cropper_for
 from gazesdk.engines.record import Input
 from gazesdk.errors import InputError
 from gazesdk.face.eyes import MIN_EYE_DISTANCE
-from gazesdk.face.regions import gaze_crop
+from gazesdk.face.regions import cut, gaze_crop
 from gazesdk.io import open_source
 from gazesdk.io.stills import read_image
 from gazesdk.tracking.stills import FaceFinder
@@ -32,7 +31,6 @@ class Faces(NamedTuple):
 def collect_faces(images: str | os.PathLike[str], spec: Input, count: int) -> Faces:
     """Up to `count` faces, spread over a folder or a video."""
     finder, eyes = FaceFinder(FACES_PER_FRAME, MIN_CONFIDENCE), Loader().bundled("eyes", "gaze")
-    cropper = cropper_for(spec)
     crops, frames = np.empty((count, *spec.shape), np.float32), 0
     bundled: list[list[float]] = []
     for image in _spread_frames(images, round(count * SPARE_FRAMES)):
@@ -41,7 +39,7 @@ def collect_faces(images: str | os.PathLike[str], spec: Input, count: int) -> Fa
         fits = [fit for fit in finder.find(frame) if fit.pose.eye_distance >= MIN_EYE_DISTANCE]
         for fit in fits[: count - len(bundled)]:
             crop, band = gaze_crop(spec, fit), gaze_crop(eyes.record.input, fit)
-            cropper.crop(frame, crop.to_frame, crops[len(bundled)])
+            crops[len(bundled)] = cut(spec, frame, crop)
             yaw, pitch, _ = decode_gaze(eyes.record.output, next(eyes.run(frame, [band.to_frame])))
             bundled.append(_core.upright_angles(yaw, pitch, band.slope - crop.slope))
         if len(bundled) == count:

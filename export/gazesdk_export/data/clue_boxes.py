@@ -11,8 +11,15 @@ EYE_MARGIN = 0.08  # of the face's height, all round the lids
 CORNERS_AND_CHIN = [36, 45, 8]
 
 
-def clue_boxes(sample: Sample, found: Tensor | None) -> tuple[Box | None, Box | None, Box | None]:
-    """None for a clue that is out of view. `found` are the tracker's 70x3 keypoints, if it saw a face."""
+def clue_boxes(
+    sample: Sample, found: Tensor | None, corner: tuple[int, int] = (0, 0)
+) -> tuple[Box | None, ...]:
+    """None for a clue that is out of view. `found` are the tracker's 70x3 keypoints, if it saw a face.
+
+    They and the boxes are in a picture in which the sample's own starts at `corner`.
+    """
+    if found is not None:
+        found = found - np.array([*corner, 0], np.float32)
     head, face, eyes = sample.head_box, sample.face_box, None
     if head is None and found is not None:
         head = head_box(found)
@@ -23,7 +30,7 @@ def clue_boxes(sample: Sample, found: Tensor | None) -> tuple[Box | None, Box | 
         face, eyes = face or outline, _around(keypoints[EYES], EYE_MARGIN * (outline[3] - outline[1]))
     if sample.eye_boxes:
         eyes = _around(np.reshape(sample.eye_boxes, (4, 2)))
-    return head, face, eyes
+    return tuple(box and _around(np.reshape(box, (2, 2)) + corner) for box in (head, face, eyes))
 
 
 def _around(points: Tensor, margin: float = 0.0) -> Box:

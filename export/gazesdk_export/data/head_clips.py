@@ -67,16 +67,19 @@ class HeadClips:
         shifts = rng.normal(jolt.shift, JITTER, (len(rows), 2)).tolist()
         return _stacked(
             [
-                self._frame(row, jolt._replace(shift=(x, y)), own_box)
-                for row, (x, y) in zip(rows, shifts, strict=True)
+                self._frame(row, jolt._replace(shift=(x, y), moment=moment), own_box)
+                for moment, (row, (x, y)) in enumerate(zip(rows, shifts, strict=True))
             ]
         )
 
     def _frame(self, row: int, jolt: Jolt, own_box: bool) -> Arrays:
         sample, found = self._data[row], self._faces.keypoints(row)
-        frame = _core.Frame(sample.load())
-        head, face, eyes = clue_boxes(sample, found)
-        head = head or (0, 0, frame.width, frame.height)  # a cut of a head, with no face in view
+        shown = self._faces.shown(row)
+        frame = _core.Frame(shown.picture)
+        head, face, eyes = clue_boxes(sample, found, shown.corner)
+        if head is None:  # a cut of a head, with no face in view
+            assert shown.boxes
+            [head] = shown.boxes
         place = head_crop(self._spec, head if own_box or found is None else framed_box(self._region, found))
         cut = jolt.cut(self._spec, frame, place, sample.target)
         return {

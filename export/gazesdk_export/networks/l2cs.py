@@ -20,9 +20,24 @@ BLOCKS: dict[Block, tuple[Spatial, Attention]] = {
 }
 
 
-def l2cs_net(block: Block, depth: int, width: int, bins: int) -> BinnedGazeNet:
+class BothEyes(BinnedGazeNet):
+    """Reads each of two grey eye patches, the first mirrored, and averages their logits.
+
+    Its bins must lie evenly about zero.
+    """
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        first, second = image[:, :, :-1].chunk(2, dim=3)
+        eyes = torch.cat([first.flip(3), second], dim=1).reshape(-1, 1, *map(int, first.shape[2:]))
+        yaw, pitch = (
+            rows.reshape(-1, 2, self.bins) for rows in super().forward(torch.cat([eyes] * 3, dim=1))
+        )
+        return (yaw[:, 0].flip(1) + yaw[:, 1]) / 2, pitch.mean(dim=1)
+
+
+def l2cs_net(block: Block, depth: int, width: int, bins: int, both_eyes: bool = False) -> BinnedGazeNet:
     """Its first head is yaw."""
-    return BinnedGazeNet(ResNet(depth, *BLOCKS[block], width), bins)
+    return (BothEyes if both_eyes else BinnedGazeNet)(ResNet(depth, *BLOCKS[block], width), bins)
 
 
 def expected_angle(logits: Tensor, axis: BinnedAxis) -> Tensor:

@@ -1,43 +1,38 @@
 """Trains an L2CS network on data sets, and writes it as an engine."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from gazesdk import _core
 from gazesdk.angles import angle_between
 from gazesdk.datasets import Dataset
-from gazesdk.engines.record import RECORD_VERSION, Input, Record, Weights, encode_record
+from gazesdk.datasets.framing import whole_crop
+from gazesdk.engines.decoding import decode_gaze
+from gazesdk.engines.record import RECORD_VERSION, EyePatches, Input, Record, Sigmas
 from gazesdk.errors import InputError
 from gazesdk.face.regions import GazeCrop, gaze_crop
-from gazesdk_export.convert.from_torch import export
-from gazesdk_export.data.found_faces import FoundFaces
+from gazesdk_export.data.found_faces import FoundFaces, Search
 from gazesdk_export.data.gaze_crops import Jolt
-from gazesdk_export.networks.imagenet import imagenet_file, start_from
-from gazesdk_export.networks.l2cs import Block, binned_loss, expected_angle, l2cs_net
-from gazesdk_export.networks.resnet import ResNet
+from gazesdk_export.networks.l2cs import Block, binned_loss, l2cs_net
 from gazesdk_export.training.batches import Arrays, Tensors
+from gazesdk_export.training.job import SIGMA_SHARE, Job
 from gazesdk_export.training.l2cs_presets import Preset
-from gazesdk_export.training.loop import Examples, Run, Task, fit
-from gazesdk_export.training.splits import Splits
+from gazesdk_export.training.loop import Examples, Run, Task, fit, measure_all
 
 
 class Crops:
-    """An engine's inputs, from a data set. A face that the set has normalised the same way is taken whole."""
+    """An engine's inputs, from a data set, as `gazesdk eval` would cut them."""
 
-    def __init__(self, data: Dataset, spec: Input, cache: Path, run: Run) -> None:
+    def __init__(self, data: Dataset, spec: Input, search: Search, run: Run) -> None:
         self._data, self._spec = data, spec
-        self._is_whole = np.array([sample.normalisation == spec.region for sample in data])
-        self._faces = FoundFaces(data.take(~self._is_whole), cache, run.team, run.workers, run.console)
-        self._face_rows = np.cumsum(~self._is_whole) - 1
-        self.usable = self._is_whole.copy()
-        self.usable[~self._is_whole] = self._faces.found
+        self._faces = FoundFaces(data, spec, search, run)
+        self.usable = self._faces.whole | self._faces.found
 
     def examples(self, chosen: NDArray[np.bool_], augment: bool) -> Examples:
         rows = np.flatnonzero(chosen)
@@ -46,23 +41,26 @@ class Crops:
     def _load(
         self, rows: NDArray[np.intp], augment: bool, numbers: Sequence[int], rng: np.random.Generator
     ) -> Arrays:
-        cuts = []
-        for row in rows[list(numbers)]:
-            sample = self._data[row]
-            frame, jolt = _core.Frame(sample.load()), Jolt.drawn(rng) if augment else Jolt()
-            cuts.append(jolt.cut(self._spec, frame, self._place(row, frame), sample.target))
+        cuts = [
+            (Jolt.drawn(rng) if augment else Jolt()).cut(
+                self._spec, *self._place(row), self._data[row].target
+            )
+            for row in rows[list(numbers)]
+        ]
         return {
             "image": np.stack([cut.image for cut in cuts]),
             "angles": np.array([cut.angles for cut in cuts], np.float32),
         }
 
-    def _place(self, row: int, frame: _core.Frame) -> GazeCrop:
-        if self._is_whole[row]:
-            return GazeCrop(np.diag([frame.width / self._spec.width, frame.height / self._spec.height, 1]), 0)
-        face = self._faces.fit(self._face_rows[row], frame)
-        if face is None:
+    def _place(self, row: int) -> tuple[_core.Frame, GazeCrop]:
+        if self._faces.whole[row]:
+            sample = self._data[row]
+            frame = _core.Frame(sample.load())
+            return frame, whole_crop(self._spec, sample, frame)
+        frame = _core.Frame(self._faces.shown(row).picture)
+        if (face := self._faces.fit(row, frame)) is None:
             raise InputError(f"{self._data[row].origin}: the picture has changed since its face was found")
-        return gaze_crop(self._spec, face)
+        return frame, gaze_crop(self._spec, face)
 
 
 def losses(model: nn.Module, preset: Preset, batch: Tensors) -> Tensors:
@@ -73,51 +71,42 @@ def losses(model: nn.Module, preset: Preset, batch: Tensors) -> Tensors:
 
 
 def errors(model: nn.Module, preset: Preset, batch: Tensors) -> Tensors:
-    angles = torch.stack(
-        [expected_angle(logits, preset.output.yaw) for logits in model(batch["image"])], dim=1
+    """Degrees, beside the spread of the bins."""
+    yaws, pitches = (logits.float().cpu().numpy() for logits in model(batch["image"]))
+    readings = np.array(
+        [
+            decode_gaze(preset.output, {"yaw": yaw, "pitch": pitch})
+            for yaw, pitch in zip(yaws, pitches, strict=True)
+        ]
     )
-    degrees = angle_between(angles.cpu().numpy(), batch["angles"].cpu().numpy())
-    return {"error": torch.from_numpy(degrees).to(angles)}
+    degrees = angle_between(readings[:, :2], batch["angles"].cpu().numpy())
+    return {"error": torch.from_numpy(degrees), "spread": torch.from_numpy(readings[:, 2])}
 
 
-def train_l2cs(
-    splits: Splits,
-    preset: Preset,
-    block: Block,
-    start: Path | None,
-    terms: Weights,
-    run: Run,
-    cache: Path,
-    out: Path,
-) -> None:
-    """`start` holds a plain ResNet's weights, in place of the preset's."""
+def least_sigma(error: Tensor, spread: Tensor) -> float:
+    """What `sigma` must be at least, where the bins' spread is less, to hold its share of the errors."""
+    return round(float(np.quantile((error * (error > spread)).numpy(), SIGMA_SHARE)), 2)
+
+
+def train_l2cs(job: Job, preset: Preset, block: Block) -> None:
     torch.manual_seed(preset.schedule.seed)
     network = {"block": block, "depth": preset.depth, "width": preset.width, "bins": preset.bins}
-    model = l2cs_net(block, preset.depth, preset.width, preset.bins)
-    if run.team.leads and (start or preset.imagenet):  # the others take its weights
-        assert isinstance(model.backbone, ResNet)
-        start_from(model.backbone, start or imagenet_file(preset.depth))
+    both_eyes = isinstance(preset.region, EyePatches)
+    model = l2cs_net(block, preset.depth, preset.width, preset.bins, both_eyes)
+    record = Record(RECORD_VERSION, "gaze", preset.input, preset.output, job.terms)
+    start = job.start(model, record, preset.depth if preset.imagenet else None)
 
-    crops = Crops(splits.data, preset.input, cache, run)
+    crops = Crops(job.splits.data, preset.input, job.search, job.run)
+    job.require_faces(crops.usable)
     reach = preset.bins * preset.bin_width / 2
-    in_bins = np.abs(splits.data.angles).max(axis=1) <= reach
-    learnt, held_out = crops.usable & ~splits.held_out & in_bins, crops.usable & splits.held_out
-    faceless, beyond = (~crops.usable).sum(), (crops.usable & ~splits.held_out & ~in_bins).sum()
-    left_out = f"{faceless} show no face, and {beyond} look past the bins' ±{reach:g}°"
-    if not (learnt.any() and held_out.any()):
-        raise InputError(f"no samples are left to {'validate' if learnt.any() else 'train'} on: {left_out}")
-    run.say(f"Training on {learnt.sum()} samples and validating on {held_out.sum()}; {left_out}")
+    beyond = crops.usable & ~job.splits.held_out & (np.abs(job.splits.data.angles).max(axis=1) > reach)
+    left_out = f"{(~crops.usable).sum()} show no face, and {beyond.sum()} look past the bins' ±{reach:g}°"
+    learnt, held_out = job.parted(crops.usable & ~beyond, left_out)
 
-    record = Record(RECORD_VERSION, "gaze", preset.input, preset.output, terms)
-    settings = {
-        **run.settings,
-        **network,
-        "input": f"{preset.size[0]}x{preset.size[1]}",
-        "alpha": preset.alpha,
-        "start": start.name if start else "ImageNet" if preset.imagenet else "random",
-        "data": splits.fingerprint,
-    }
-    about = {"network": "l2cs", "arguments": network, "record": encode_record(record)}
+    size = f"{preset.size[0]}x{preset.size[1]}"
+    run = job.run_of(
+        "l2cs", network | {"both_eyes": both_eyes}, record, input=size, alpha=preset.alpha, start=start
+    )
     task = Task(
         crops.examples(learnt, preset.augment),
         preset.batch,
@@ -125,7 +114,7 @@ def train_l2cs(
         crops.examples(held_out, augment=False),
         partial(errors, model, preset),
     )
-    fit(model, task, preset.schedule_for(task.examples.count), replace(run, settings=settings, about=about))
+    fit(model, task, preset.schedule_for(task.examples.count), run)
     if run.team.leads:
-        export(model, out, record)
-        run.say(f"Wrote {out} and {run.curves}. To quantise it, give {run.checkpoint} to gazesdk export")
+        sigmas = Sigmas(least_sigma(**measure_all(model, task, run)))
+        job.finish(model, msgspec.structs.replace(record, sigmas=sigmas))

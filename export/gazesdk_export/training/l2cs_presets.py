@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
-from gazesdk.engines.record import BinnedAxis, Bins, EyeBand, Input, Region
+from gazesdk.datasets.conventions import MPII_EYES
+from gazesdk.engines.record import BinnedAxis, Bins, EyeBand, EyePatches, Input, Region
 from gazesdk_export.convert.description import REGIONS
 from gazesdk_export.networks.imagenet import DEVIATION, MEAN
-from gazesdk_export.training.loop import Mixed
 from gazesdk_export.training.schedule import Schedule
 
 
@@ -23,11 +23,13 @@ class Preset:
     bin_width: float = 4
     alpha: float = 1
     batch: int = 64
-    mixed: Mixed = "off"
+    mixed: bool = False  # in the device's fastest precision
     augment: bool = False
 
     @property
     def input(self) -> Input:
+        if isinstance(self.region, EyePatches):  # their pictures have no colour
+            return Input(self.region, *self.size, "gray", (MEAN[1],) * 3, (DEVIATION[1],) * 3)
         return Input(self.region, *self.size, "rgb", MEAN, DEVIATION)
 
     @property
@@ -51,14 +53,18 @@ _SMALL = Preset(
     width=16,
     imagenet=False,
     alpha=0.02,
-    mixed="bf16",
+    mixed=True,
     augment=True,
 )
+# MPIIGaze's patches, of 60x36 pixels. A size is that of two, side by side above one more row.
+_EYES = EyePatches(MPII_EYES.field, MPII_EYES.unit, equalise=True, either_eye=True)
 
 PRESETS = {
     "small": _SMALL,
     "small-face": replace(_SMALL, region=REGIONS["box"], size=(96, 96)),
+    "small-eyes": replace(_SMALL, region=_EYES, size=(120, 37)),
     "mpiifacegaze": replace(_PAPER, region=REGIONS["mpiifacegaze"], bins=28, bin_width=3),
+    "mpiigaze": replace(_PAPER, region=_EYES, size=(480, 145), bins=28, bin_width=3),
     "gaze360": _PAPER,
     "xgaze": replace(_PAPER, region=REGIONS["xgaze"]),
     "gazecapture": _PAPER,

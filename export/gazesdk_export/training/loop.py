@@ -11,7 +11,7 @@ processes, validation, and the file and line behind a loss that is not finite:
             batch=64,
             losses=lambda batch: {"gaze": ...},       # one value per example, or one for the batch
             held_out=Examples(...),
-            measure=lambda batch: {"error": ...},     # one value per example
+            measure=lambda batch: {"error": ...},     # any number of values, to be averaged
         )
         fit(model, task, schedule, Run(checkpoint, team, settings={"preset": ..., "data": ...}))
         if team.leads:
@@ -52,7 +52,7 @@ from gazesdk_export.training.precision import Mixed
 from gazesdk_export.training.schedule import Optimiser, Schedule
 from gazesdk_export.training.team import Team, joined
 
-__all__ = ["Examples", "Mixed", "Run", "Schedule", "Task", "fit", "joined", "train"]
+__all__ = ["Examples", "Run", "Schedule", "Task", "fit", "joined", "measure_all", "train"]
 
 REPORT_STEPS = 250
 MAX_NAMED = 8  # examples, in one message
@@ -112,15 +112,29 @@ def fit(model: nn.Module, task: Task, schedule: Schedule, run: Run) -> list[Figu
         same_epoch = first * task.batch // examples.count == last * task.batch // examples.count
         if task.held_out is None or (same_epoch and last < schedule.steps):
             return {}
-        sums: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=team.device))
+        # Each figure's sum, and the count of its values.
+        sums: dict[str, Tensor] = defaultdict(lambda: torch.zeros(2, device=team.device))
         # With fewer examples than processes, some would have nothing to add.
         sharing = team if task.held_out.count >= team.size else Team(team.device)
         for batch in every_batch(task.held_out, task.batch, sharing, run.workers):
             for name, values in (task.measure or task.losses)(batch.tensors).items():
-                sums[name] += values.float().mean() * len(batch.numbers) / task.held_out.count
-        return {f"held-out {name}": sharing.total(value).item() for name, value in sums.items()}
+                each = values if values.ndim else values.expand(len(batch.numbers))
+                sums[name] += sums[name].new_tensor([each.float().sum(), each.numel()])
+        totals = {name: sharing.total(pair).tolist() for name, pair in sums.items()}
+        return {f"held-out {name}": total / count for name, (total, count) in totals.items() if count}
 
     return loop.go(steps, validate)
+
+
+@torch.no_grad()
+def measure_all(model: nn.Module, task: Task, run: Run) -> Tensors:
+    """Every value of each held-out figure, by this process alone and in float."""
+    assert task.held_out and task.measure
+    model.to(run.team.device)
+    batches = every_batch(task.held_out, task.batch, Team(run.team.device), run.workers)
+    parts = [task.measure(batch.tensors) for batch in batches]
+    model.cpu()
+    return {name: torch.cat([part[name].flatten().cpu() for part in parts]) for name in parts[0]}
 
 
 class _Step(NamedTuple):

@@ -34,10 +34,18 @@ def focal_loss(logits: Tensor, present: Tensor) -> Tensor:
     return balance * (logits.sigmoid() - present).abs().pow(FOCAL_GAMMA) * entropy
 
 
+def corners_of(boxes: Tensor) -> Tensor:
+    """From middles and sizes."""
+    return torch.cat([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], dim=-1)
+
+
+def iou(found: Tensor, wanted: Tensor) -> Tensor:
+    shared, union, _ = _areas(found, wanted)
+    return shared / (union + 1e-9)
+
+
 def giou_loss(found: Tensor, wanted: Tensor) -> Tensor:
-    low, high = torch.minimum(found, wanted), torch.maximum(found, wanted)
-    shared, hull = _area(high[..., :2], low[..., 2:]), _area(low[..., :2], high[..., 2:])
-    union = _area(found[..., :2], found[..., 2:]) + _area(wanted[..., :2], wanted[..., 2:]) - shared
+    shared, union, hull = _areas(found, wanted)
     return 2 - shared / (union + 1e-9) - union / (hull + 1e-9)
 
 
@@ -53,7 +61,7 @@ def mcgaze_losses(
     presence, boxes, fused, by_clue = map(
         torch.stack, zip(*((one.presence, one.boxes, *one.gazes) for one in estimates), strict=True)
     )
-    corners = torch.cat([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], dim=-1)
+    corners = corners_of(boxes)
     angles = arccos_loss(fused, targets.gaze) + arccos_loss(by_clue, targets.gaze[:, :, None]).sum(dim=-1)
     terms = {
         "focal": anchor_share * FOCAL_WEIGHT * focal_loss(presence, targets.present.expand_as(presence)),
@@ -63,6 +71,14 @@ def mcgaze_losses(
         "temporal": TEMPORAL_WEIGHT * temporal_loss(fused.flatten(0, 1)),
     }
     return {name: term.sum() / targets.gaze.shape[:2].numel() for name, term in terms.items()}
+
+
+def _areas(found: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """What two boxes share, their union, and their hull."""
+    low, high = torch.minimum(found, wanted), torch.maximum(found, wanted)
+    shared, hull = _area(high[..., :2], low[..., 2:]), _area(low[..., :2], high[..., 2:])
+    own = _area(found[..., :2], found[..., 2:]) + _area(wanted[..., :2], wanted[..., 2:])
+    return shared, own - shared, hull
 
 
 def _area(first: Tensor, last: Tensor) -> Tensor:

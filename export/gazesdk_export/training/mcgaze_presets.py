@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gazesdk_export.networks.mcgaze import Design
-from gazesdk_export.training.loop import Mixed
 from gazesdk_export.training.schedule import Schedule
 
 
@@ -15,7 +14,7 @@ class Preset:
     lengths: tuple[int, ...] = (7,)  # each step draws one
     anchor_share: float = 1.0  # of MCGaze's weights for the focal, L1 and GIoU losses
     imagenet: bool = True
-    mixed: Mixed = "off"
+    mixed: bool = False  # in the device's fastest precision
 
 
 # The paper gives the optimiser, rate, steps, drop, sizes and batches. The rest is MCGaze's.
@@ -45,9 +44,9 @@ _SMALL = Design(
 )
 
 PRESETS = {
-    # A clip's frames are much alike, so a short run learns more from single ones.
+    # A clip's frames are much alike, so single ones teach a short run faster. Clips teach it to use time.
     "small": Preset(
-        _SMALL, Schedule(2400, 6e-3), 48, (1,) * 10 + (3, 7), anchor_share=0.1, imagenet=False, mixed="bf16"
+        _SMALL, Schedule(2400, 6e-3), 48, (1, 1, 3, 7, 7), anchor_share=0.1, imagenet=False, mixed=True
     ),
     "gaze360-faces": Preset(Design(side=448), _ADAMW, batch=8),
     "gaze360": Preset(Design(side=224), _ADAMW, batch=32),

@@ -2,20 +2,22 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gazesdk.angles import angle_between
 from gazesdk.datasets import Dataset, Names, open_dataset
 from gazesdk.errors import InputError
 
 HELD_OUT_SHARE = 0.1
 VALIDATION = ("val", "validation")
 UNTOUCHED = ("test", "unused")  # splits that training never reads
+MAX_TURN = 60.0  # degrees
 
 
 class Splits(NamedTuple):
@@ -27,6 +29,29 @@ class Splits(NamedTuple):
     def fingerprint(self) -> str:
         """For a checkpoint's settings. It stays the same when the data is moved."""
         return hashlib.sha256(self.data.angles.tobytes() + self.held_out.tobytes()).hexdigest()[:8]
+
+    def digest_of_pictures(self) -> str:
+        """By their content, since copying changes a file's time, and an edit may keep its size."""
+        return digest_of(file for file, _ in groupby(sample.file for sample in self.data))
+
+
+def digest_of(files: Iterable[str | Path]) -> str:
+    digest = hashlib.sha256()
+    for name in files:
+        with Path(name).open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()[:8]
+
+
+def require_faces(data: Dataset, found: NDArray[np.bool_], least: float) -> None:
+    """Those who look far from the camera may well show no face, so they do not count."""
+    expected = found | (angle_between(data.angles, (0, 0)) <= MAX_TURN)
+    if found.sum() < least * expected.sum():
+        raise InputError(
+            f"a face was found in only {found.sum()} of {len(data)} pictures: if they are cut tight, give "
+            "--pad or a lower --min-confidence; to train on those all the same, lower --min-found"
+        )
 
 
 def read_splits(

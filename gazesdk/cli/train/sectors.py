@@ -7,11 +7,10 @@ import typer
 
 from gazesdk.cli import options
 from gazesdk.cli.terminal import console
-from gazesdk.cli.train.shared import export_extra
+from gazesdk.cli.train.shared import check_outputs, export_extra
 from gazesdk.engines.record import Weights
 from gazesdk.engines.reference import Precision, Target
-from gazesdk.errors import InputError
-from gazesdk.files import atomic_path, refuse_overwriting
+from gazesdk.files import atomic_path
 from gazesdk.tracking.tracker import Tracker
 
 SOURCES_HELP = "Videos or folders of a person looking at a red marker, or folders with a labels.csv."
@@ -33,9 +32,7 @@ def command(
     quiet: options.Quiet = False,
 ) -> None:
     """Train the 12-sector classifier of viewing direction, for Tracker(sectors=...)."""
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"the output's name must end in .onnx, and {out} does not")
-    refuse_overwriting(sources, [out])
+    check_outputs(sources, out)
     with export_extra():
         from gazesdk_export.data.sector_samples import read_samples
         from gazesdk_export.networks.sector_net import sector_record

@@ -3,30 +3,31 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-import torch
 from rich.console import Console
 
 from gazesdk import GazeError, Tracker, _core
 from gazesdk.angles import angle_between
 from gazesdk.datasets import Dataset, Sample, open_dataset
+from gazesdk.datasets.framing import Framing
 from gazesdk.engines.record import FaceBox, Input
-from gazesdk.face.regions import GazeCrop
+from gazesdk.face.regions import GazeCrop, gaze_crop
+from gazesdk.tracking.stills import FaceFinder
 from gazesdk_export.convert.faces import collect_faces
 from gazesdk_export.data import found_faces
-from gazesdk_export.data.found_faces import FoundFaces
+from gazesdk_export.data.found_faces import FoundFaces, Search
 from gazesdk_export.data.gaze_crops import Jolt
 from gazesdk_export.training.l2cs import Crops
 from gazesdk_export.training.l2cs_presets import PRESETS
 from gazesdk_export.training.loop import Run
 from gazesdk_export.training.splits import read_splits
-from gazesdk_export.training.team import Team
 from pictures import PORTRAITS, scene
 
 RIGHT = PORTRAITS / "a_right.jpg"
 
 
 def faces_of(samples, cache):
-    return FoundFaces(Dataset(samples), cache, Team(torch.device("cpu")), 2, Console(quiet=True))
+    run = Run(cache, workers=2, console=Console(quiet=True))
+    return FoundFaces(Dataset(samples), PRESETS["small"].input, Search(Framing(), cache), run)
 
 
 def labelled(folder, rows, header="person"):
@@ -38,10 +39,10 @@ def labelled(folder, rows, header="person"):
     return folder
 
 
-@pytest.mark.parametrize("preset", ["small", "small-face", "xgaze"])
+@pytest.mark.parametrize("preset", ["small", "small-face", "small-eyes", "xgaze"])
 def test_a_training_crop_is_the_one_that_inference_cuts(tmp_path, preset):
     spec = PRESETS[preset].input
-    crops = Crops(Dataset([Sample("", str(RIGHT), 30, 0)]), spec, tmp_path, Run(tmp_path))
+    crops = Crops(Dataset([Sample("", str(RIGHT), 30, 0)]), spec, Search(Framing(), tmp_path), Run(tmp_path))
     loaded = crops.examples(crops.usable, augment=False).load([0], None)
     np.testing.assert_array_equal(loaded["image"], collect_faces(RIGHT, spec, 1).crops)
 
@@ -50,11 +51,27 @@ def test_a_face_that_the_set_has_normalised_is_taken_whole(tmp_path):
     spec, picture = PRESETS["xgaze"].input, np.random.default_rng(0).integers(0, 255, (448, 448, 3), np.uint8)
     cv2.imwrite(str(tmp_path / "a.png"), picture)
     whole = Sample("", str(tmp_path / "a.png"), 5, -7, kind="normalised", normalisation=spec.region)
-    crops = Crops(Dataset([whole, Sample("", str(RIGHT), 30, 0), whole]), spec, tmp_path, Run(tmp_path))
+    crops = Crops(
+        Dataset([whole, Sample("", str(RIGHT), 30, 0), whole]),
+        spec,
+        Search(Framing(), tmp_path),
+        Run(tmp_path),
+    )
     loaded = crops.examples(crops.usable, augment=False).load([2, 1], None)
     expected = (picture[..., ::-1] - spec.mean) / spec.deviation
     np.testing.assert_allclose(loaded["image"][0].transpose(1, 2, 0), expected, atol=1e-4)
     np.testing.assert_allclose(loaded["angles"], [(5, -7), (30, 0)], atol=2)
+
+
+def test_a_jolt_mirrors_eye_patches_as_the_mirrored_face_would(tmp_path):
+    spec, picture = PRESETS["small-eyes"].input, cv2.imread(str(PORTRAITS / "a_head_left.jpg"))
+    frame = _core.Frame(picture)
+    place = gaze_crop(spec, FaceFinder().find(frame)[0])
+    plain, mirrored = (Jolt(mirror=mirror).cut(spec, frame, place, (10, 5)) for mirror in (False, True))
+    assert plain.image[0, -1, 0] < -10 and mirrored.angles == pytest.approx(
+        (-plain.angles[0], plain.angles[1])
+    )
+    assert np.abs(mirrored.image - plain.image[..., ::-1]).mean() < 0.01
 
 
 def test_a_jolt_moves_points_and_angles_with_the_picture():
@@ -87,17 +104,18 @@ def test_faces_are_found_where_the_set_points_and_only_once(tmp_path, monkeypatc
     samples = [
         Sample("", file, 0, 0),
         Sample("", file, 0, 0, face_box=small.box),
-        Sample("", file, 0, 0, head_box=(420, 80, 540, 220)),
+        Sample("", file, 0, 0, kind="head"),
         Sample("", str(tmp_path / "none.png"), 0, 0),
     ]
     monkeypatch.setattr(found_faces, "SHARD", 3)
     faces = faces_of(samples, tmp_path / "cache")
     assert faces.found.tolist() == [True, True, True, False] and faces.keypoints(3) is None
-    for index, face in enumerate([large, small, small]):
-        assert np.abs(faces.keypoints(index)[:68, :2] - face.keypoints[:68]).mean() < 1.5
+    for index, face in enumerate([large, small, large]):
+        points = faces.keypoints(index)[:68, :2] - faces.shown(index).corner
+        assert np.abs(points - face.keypoints[:68]).mean() < 1.5
 
     with monkeypatch.context() as patch:
-        patch.setattr(found_faces, "_Finder", None)
+        patch.setattr(Framing, "finder", None)
         np.testing.assert_array_equal(faces_of(samples, tmp_path / "cache").keypoints(1), faces.keypoints(1))
     cv2.imwrite(str(tmp_path / "none.png"), picture)
     assert faces_of(samples, tmp_path / "cache").found.all()
@@ -108,7 +126,7 @@ def test_faces_are_found_where_the_set_points_and_only_once(tmp_path, monkeypatc
     [
         (Sample("a.csv, line 3", "gone.jpg", 0, 0), "line 3: cannot read gone.jpg"),
         (Sample("a.csv, line 4", __file__, 0, 0), "line 4: .* is damaged"),
-        (Sample("a.csv, line 5", str(RIGHT), 0, 0, kind="eye"), "line 5: this is a picture of one eye"),
+        (Sample("a.csv, line 5", str(RIGHT), 0, 0, kind="eye"), "line 5: the picture shows one eye"),
     ],
 )
 def test_a_picture_that_is_no_use_is_named(tmp_path, sample, message):

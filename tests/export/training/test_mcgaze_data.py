@@ -9,6 +9,7 @@ import pytest
 from gazesdk import _core
 from gazesdk.angles import direction_of
 from gazesdk.datasets import Dataset, Sample
+from gazesdk.datasets.framing import Shown
 from gazesdk.tracking.stills import FaceFinder
 from gazesdk_export.data.clue_boxes import clue_boxes
 from gazesdk_export.data.head_clips import HeadClips
@@ -46,7 +47,11 @@ def clips(tmp_path):
     cv2.imwrite(file := str(tmp_path / "head.png"), picture)
     labels = {"kind": "head", "face_box": (55, 30, 80, 60)}
     samples = [Sample("", file, 100 + 5 * n, 0, clip="a" * (n < 9), frame=n, **labels) for n in range(10)]
-    none_found = SimpleNamespace(found=np.zeros(10, bool), keypoints=lambda row: None)
+    none_found = SimpleNamespace(
+        found=np.zeros(10, bool),
+        keypoints=lambda row: None,
+        shown=lambda row: Shown(picture, [(0, 0, 100, 100)], (0, 0)),
+    )
     return HeadClips(Dataset(samples), none_found, SPEC)
 
 
@@ -60,6 +65,13 @@ def test_boxes_and_gaze_follow_the_picture_through_any_jolt(clips):
         np.testing.assert_allclose(boxes[1] * SPEC.width, white, atol=3)
         sides.add((columns.mean() > SPEC.width / 2, gaze[0] > 0))
     assert sides == {(True, True), (False, False)}
+
+
+def test_a_clips_frames_have_noise_of_their_own(clips):
+    batch = clips.to_learn(clips.usable, [7]).load(range(10), np.random.default_rng(0))
+    patches = batch["image"][:, :2, 0, 36:50, 62:70].reshape(10, 2, -1)  # flat, in the picture
+    alike = [np.corrcoef(pair)[0, 1] for pair in patches if 0.5 < pair.std(axis=1).min() < 9]
+    assert alike and np.median(alike) < 0.5
 
 
 def test_held_out_clips_cover_the_frames_in_order_and_a_still_fills_a_clip(clips):
