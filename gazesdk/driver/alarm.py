@@ -54,9 +54,12 @@ class _Player:
             self.stop()
             self._due = state.timestamp + TONES[level][2]
             quiet = subprocess.DEVNULL
-            self._playing = subprocess.Popen(
-                [*self._command, self._files[level]], stdin=quiet, stdout=quiet, stderr=quiet
-            )
+            try:
+                self._playing = subprocess.Popen(
+                    [*self._command, self._files[level]], stdin=quiet, stdout=quiet, stderr=quiet
+                )
+            except OSError as error:
+                self._warn(f"the alarm's player, {self._command[0]}, cannot be started: {error.strerror}")
 
     def stop(self) -> None:
         if self._playing:

@@ -1,14 +1,14 @@
 """What the report needs of a trip, in memory that does not grow with its frames."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from gazesdk.driver.events import Event
-from gazesdk.driver.state import DriverState, Zone
+from gazesdk.driver.state import AlertKind, Cause, DriverState, Status, Zone
 
 MAX_SLICES = 900  # about one for each pixel of the timeline
 FIRST_SLICE_SECONDS = 1 / 64
-SERIES = ("openness", "perclos", "yaw", "pitch")
+SERIES = ("openness", "perclos", "yaw", "pitch", "shut", "unseen")  # the last two are 0 or 1
 
 
 @dataclass(slots=True)
@@ -26,14 +26,17 @@ class Range:
 class History:
     """Each series is cut into slices of time, which merge in pairs whenever there are too many."""
 
-    def __init__(self, gap: float) -> None:
-        self.gap = gap
+    def __init__(self, gap: float, keep_events: bool = True) -> None:
+        self.gap, self._keep_events = gap, keep_events
         self.first: DriverState | None = None
         self.last: DriverState | None = None
         self.slice_seconds = FIRST_SLICE_SECONDS
         self.series: dict[str, dict[int, Range]] = {name: {} for name in SERIES}
-        self.zone_seconds: dict[Zone | None, float] = {}
-        self.ended: list[Event] = []
+        self.zone_seconds: dict[Zone, float] = defaultdict(float)
+        self.status_seconds: dict[Status, float] = defaultdict(float)
+        self.unwatched_seconds: dict[Cause, float] = defaultdict(float)
+        self.alert_counts: Counter[AlertKind] = Counter()
+        self.events: list[Event] = []
         self.peak_perclos: float | None = None
 
     @property
@@ -41,24 +44,33 @@ class History:
         return self.last.timestamp - self.first.timestamp if self.first and self.last else 0.0
 
     @property
-    def alert_counts(self) -> Counter[str]:
-        return Counter(event.kind for event in self.ended)
+    def watched_seconds(self) -> float:
+        return max(self.seconds - sum(self.unwatched_seconds.values()), 0.0)
 
     def note(self, event: Event) -> None:
-        if event.event == "end":
-            self.ended.append(event)
+        if event.event == "start":
+            self.alert_counts[event.kind] += 1
+        if self._keep_events:
+            self.events.append(event)
 
     def add(self, state: DriverState) -> None:
         step = state.timestamp - self.last.timestamp if self.last else 0.0
         self.first, self.last = self.first or state, state
-        zone = state.zone if step <= self.gap else None
-        self.zone_seconds[zone] = self.zone_seconds.get(zone, 0.0) + step
+        zone, status, cause = state.zone, state.status, state.problem_cause
+        if step > self.gap:
+            zone, status, cause = None, Status.UNSEEN, Cause.NO_CAMERA
+        self.status_seconds[status] += step
+        if zone:
+            self.zone_seconds[zone] += step
+        if cause:
+            self.unwatched_seconds[cause] += step
         if state.perclos is not None:
             self.peak_perclos = max(state.perclos, self.peak_perclos or 0.0)
         while self.seconds >= MAX_SLICES * self.slice_seconds:
             self._halve()
         index = int(self.seconds / self.slice_seconds)
-        values = state.openness, state.perclos, *(state.gaze or (None, None))
+        flags = status is Status.EYES_SHUT, status is Status.UNSEEN
+        values = state.openness, state.perclos, *(state.gaze or (None, None)), *flags
         for name, value in zip(SERIES, values, strict=True):
             if value is not None:
                 _absorb(self.series[name], index, Range(value, value, value, 1))

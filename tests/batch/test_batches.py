@@ -131,8 +131,12 @@ def test_the_monitor_writes_fresh_events_and_a_report_for_each(cli, tmp_path, fa
         assert "1 done" in cli("monitor", log, "--out-dir", out, "--settings", settings)[2]
     assert "1 finished before" in cli("monitor", log, "--out-dir", out, "--settings", settings)[2]
     cli("monitor", log, "--settings", settings, "--events", tmp_path / "serial.jsonl")
-    [events], [report] = out.glob("*.events.jsonl"), out.glob("*.html")
-    assert events.read_text() == (tmp_path / "serial.jsonl").read_text()
+    [events], [report] = out.glob("*.events.jsonl"), out.glob("trip-*.html")
+    batched, serial = (
+        text.replace(json.loads(text.split("\n")[0])["trip"], "TRIP")  # each run has an id of its own
+        for text in (events.read_text(), (tmp_path / "serial.jsonl").read_text())
+    )
+    assert batched == serial
     assert "degraded" in events.read_text()
     assert "trip.jsonl" in report.read_text()
 
