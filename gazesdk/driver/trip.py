@@ -15,7 +15,7 @@ import numpy as np
 from gazesdk.arrays import Pixels
 from gazesdk.driver.alarm import open_alarm
 from gazesdk.driver.events import Event, Events, missing_ends, open_event_log
-from gazesdk.driver.evidence import EvidenceRecorder
+from gazesdk.driver.footage import EvidenceRecorder
 from gazesdk.driver.history import History
 from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.output import Output

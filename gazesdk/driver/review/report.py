@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from gazesdk.driver.events import Event
-from gazesdk.driver.evidence import BEFORE_SECONDS
-from gazesdk.driver.evidence.folder import frames_path
+from gazesdk.driver.footage import BEFORE_SECONDS
+from gazesdk.driver.footage.folder import frames_path
 from gazesdk.driver.history import History, Range
 from gazesdk.driver.review.pages import render
 from gazesdk.driver.settings import Settings

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from gazesdk.arrays import Pixels
 from gazesdk.driver.events import Event
-from gazesdk.driver.evidence.encoder import RATE
-from gazesdk.driver.evidence.folder import Folder
-from gazesdk.driver.evidence.privacy import Cabin, Occupants, blurred
+from gazesdk.driver.footage.encoder import RATE
+from gazesdk.driver.footage.folder import Folder
+from gazesdk.driver.footage.privacy import Cabin, Occupants, blurred
 from gazesdk.driver.output import Output
 from gazesdk.driver.overlay import LEVEL_COLORS
 from gazesdk.driver.settings import Evidence

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gazesdk.driver.events import ID_PATTERN
-from gazesdk.driver.evidence import encoder
+from gazesdk.driver.footage import encoder
 from gazesdk.driver.output import Output
 from gazesdk.errors import GazeError, OutputError
 from gazesdk.files import atomic_path, despite_full_disk
