@@ -1,129 +1,169 @@
-"""Closures, blinks and PERCLOS, measured against the driver's own open-eye level."""
+"""Whether the eyes are open, shut or unknown, and how long they have been shut."""
 
 import math
 
+from gazesdk.driver.clock import Clock
+from gazesdk.driver.evidence import Evidence
 from gazesdk.driver.settings import Settings
-from gazesdk.driver.state import AlertKind, Raised
-from gazesdk.driver.timers import EPSILON, Spell, Window
-from gazesdk.result import Face
+from gazesdk.driver.timers import EPSILON, Spell
 
-FIRST_LEVEL, FIRST_LEVEL_SECONDS = 0.8, 0.5  # the guess before anything is seen, and its weight
-LOWEST_LEVEL = 0.5  # lower than this is a droop, not a person
-LEVEL_MEMORY_SECONDS = 60.0
-MIN_COVERAGE = 0.5  # of the window with the eyes in view, for PERCLOS to mean anything
-MIN_BLINK_WATCH_SECONDS = 10.0
-HIDDEN_HOLD_SECONDS = 30.0  # or dark glasses put on after an alert would sound it for the rest of the trip
+FIRST_LEVEL_SECONDS = 0.5  # the weight of the first guess
+CADENCE_GAIN, CADENCE_SLACK = 0.1, 1.5
 
 
 class Eyelids:
+    """Reads the eyes against the driver's own open-eye level."""
+
     def __init__(self, settings: Settings) -> None:
-        self._rules, self._timing = settings.eyes, settings.timing
-        rules = self._rules
-        self._stages = [
-            (seconds, kind, f"eyes shut for {seconds:g} s")
-            for seconds, kind in (
-                (rules.microsleep, AlertKind.MICROSLEEP),
-                (rules.sleep, AlertKind.SLEEP),
-                (rules.unresponsive, AlertKind.UNRESPONSIVE),
-            )
-        ]
-        self.closure = Spell(self._timing.dip)
-        self.raised: Raised = {}
-        self._seen, self._shut, self._blinks, self._blinking = (
-            Window(rules.perclos_window) for _ in range(4)
-        )
-        self._watched_since = math.inf
-        self._hidden = self._blink = 0.0
-        self.openness: float | None = None
-        self.perclos: float | None = None
-        self.blinks_per_minute: float | None = None
-        self.blink_seconds: float | None = None
+        self._eyes, self._rules, self._needed = settings.eyes, settings.lids, settings.timing.calibration
+        self._reading = 0.0
         self.restart()
 
-    def restart(self) -> None:
-        """For another driver."""
-        self._level = self._mean = FIRST_LEVEL
-        self._learned = FIRST_LEVEL_SECONDS
+    def restart(self, level: float | None = None, seconds: float = FIRST_LEVEL_SECONDS) -> None:
+        """For another driver, or one whose level is known."""
+        self.level = self._mean = max(level or self._rules.first_level, self._rules.lowest_level)
+        self.seconds = max(seconds, FIRST_LEVEL_SECONDS)
 
     @property
     def calibrated(self) -> bool:
-        return self._learned >= self._timing.calibration
+        return self.seconds >= self._needed
 
-    def silence(self) -> None:
-        self.closure.reset()
-        self.raised.clear()
-
-    def update(self, face: Face | None, now: float, step: float, excused: bool, moving: bool) -> bool | None:
-        """Whether the eyes are shut, or None when that is not known. An excused closure is not timed."""
-        reading = self._read(face)
-        self.openness = None if reading is None else min(reading / self._level, 1.0)
-        shut = None
-        if face and reading is not None:
-            self._hidden, share = 0.0, reading / self._level
-            shut = face.eyes.closed or (
-                share < self._rules.reopened if self.closure.seconds else share <= self._rules.shut
-            )
-            if not (excused and shut):
-                self._time_closure(shut, now, step)
-            if moving and not excused:
-                self._watched_since = min(self._watched_since, now)
-                self._seen.add(now, step)
-                if share <= self._rules.shut:
-                    self._shut.add(now, step)
-                if not shut:
-                    self._learn(reading, step)
-        elif face:
-            self._hidden += step
-            if self._hidden >= HIDDEN_HOLD_SECONDS:
-                self.silence()
-        self._sum_up(now, shut is not None)
-        return shut
-
-    def _read(self, face: Face | None) -> float | None:
-        # Lids seen from far aside or above look shut, so such a view can only carry a closure on.
-        if face is None or not (face.reliable or self.closure.active):
-            return None
+    def read(self, seen: Evidence, closure: "Closure") -> None:
+        if (face := seen.driver) is None:
+            return
         left, right = face.eyes.left, face.eyes.right
-        return right if left is None else left if right is None else max(left, right)
-
-    def _time_closure(self, shut: bool, now: float, step: float) -> None:
-        closure, was_shut = self.closure, self.closure.active
-        closure.update(shut, step)
-        if shut:
-            if not was_shut and closure.seconds <= step:
-                self._blink = 0.0
-            for seconds, kind, reason in self._stages:
-                if closure.reached(seconds):
-                    self.raised[kind] = reason
+        reading = right if left is None else left if right is None else max(left, right)
+        if reading is None:
             return
-        if was_shut and closure.seconds < self._rules.microsleep:
-            self._blinks.add(now, 0 if self._blink else 1)  # a flutter within one closure is one blink
-            self._blinking.add(now, closure.seconds - self._blink)
-            self._blink = closure.seconds
-        if self.raised and closure.rest >= self._timing.release - EPSILON:
-            for _, kind, _ in self._stages:
-                self.raised.pop(kind, None)
+        share, closing = min(reading / self.level, 1.0), closure.spell.ongoing
+        shut = face.eyes.closed or (share < self._eyes.reopened if closing else share <= self._eyes.shut)
+        # Lids seen from far aside or above look shut, so such a view can only carry a closure on, or end it.
+        if face.reliable or (closure.carried if shut else closing):
+            seen.shut, seen.openness, self._reading = shut, share, reading
 
-    def _learn(self, reading: float, step: float) -> None:
-        """Once calibrated, the level can only rise."""
-        floor = self._level if self.calibrated else LOWEST_LEVEL
-        self._learned += step
-        self._mean += (reading - self._mean) * step / min(self._learned, LEVEL_MEMORY_SECONDS)
-        self._level = max(self._mean, floor)
+    def learn(self, step: float) -> None:
+        """From the last reading. Once calibrated, the level can only rise."""
+        floor = self.level if self.calibrated else self._rules.lowest_level
+        self.seconds += step
+        self._mean += (self._reading - self._mean) * step / min(self.seconds, self._rules.level_memory)
+        self.level = max(self._mean, floor)
 
-    def _sum_up(self, now: float, in_view: bool) -> None:
-        rules, seen, blinks = self._rules, self._seen.total(now), self._blinks.total(now)
-        if not seen:
-            self._watched_since = math.inf
-        self.blinks_per_minute = 60 * blinks / seen if seen >= MIN_BLINK_WATCH_SECONDS else None
-        self.blink_seconds = self._blinking.total(now) / blinks if blinks else None
-        full = now - self._watched_since >= rules.perclos_window - EPSILON
-        self.perclos = (
-            self._shut.total(now) / seen if full and seen >= MIN_COVERAGE * rules.perclos_window else None
-        )
-        if self.perclos is None or not in_view:
+
+class Trust:
+    """Whether the eyes are seen often enough for "shut" to be believed. Dark lenses give stray frames of it.
+
+    Frames that go missing at a steady pace while the eyes are open, as under a strobed lamp, raise no doubt.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._rules, self._glimpse = settings.lids, settings.view.glimpse
+        self._doubt = self._rules.most_doubt / 2
+        self._unseen = self._usual_unseen = self._open_seconds = 0.0
+        self.given = False
+
+    def update(self, seen: Evidence, bridge: float) -> None:
+        rules, face, allowed = self._rules, seen.driver, CADENCE_SLACK * self._usual_unseen
+        if face is None or seen.shut is None:
+            self._unseen += seen.step
+            rate = rules.doubt_hidden if face else rules.doubt_absent
+            beyond = min(seen.step, max(self._unseen - allowed, 0.0))
+            self._doubt = min(self._doubt + rate * beyond, rules.most_doubt)
             return
-        if self.perclos >= rules.drowsy_perclos:
-            self.raised[AlertKind.DROWSY] = "eyes shut for too much of the time (PERCLOS)"
-        elif self.raised and self.perclos < rules.rested_perclos:
-            self.raised.pop(AlertKind.DROWSY, None)
+        seen.eye_step = seen.step + min(self._unseen, allowed)
+        in_view = (face.eyes.left is not None) + (face.eyes.right is not None)
+        self._doubt = max(self._doubt - in_view * seen.eye_step, 0.0)
+        self.given = self._doubt <= EPSILON
+        if seen.shut or self._unseen > bridge:
+            self._open_seconds = 0.0
+        else:
+            self._open_seconds += seen.step + self._unseen
+            if self._open_seconds >= self._glimpse:
+                self._usual_unseen += CADENCE_GAIN * (self._unseen - self._usual_unseen)
+        self._unseen = 0.0
+
+
+class Closure:
+    """Times shut eyes by the clock. Once they have been seen shut beyond doubt, only open eyes end it."""
+
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._eyes, self._rules, self._clock = settings.eyes, settings.lids, clock
+        self.trust, self.spell = Trust(settings), Spell(settings.timing.dip)
+        self._counted = self._sighted = self.vouched = -math.inf
+        self._was_slumped = False
+        self.reset()
+
+    def reset(self) -> None:
+        self.spell.reset()
+        self._shut_since = math.inf  # since when every sighting has been of shut eyes
+        self._begin()
+
+    def _begin(self) -> None:
+        self._sightings = 0
+        self._proven = self._excused = 0.0  # how far into the closure it was last believed, and last excused
+        self.carried = self._alarming = self._slumped = False
+
+    def update(self, seen: Evidence, aside: bool, slumped: bool) -> None:
+        """`aside` and `slumped` are of the head."""
+        spell, now = self.spell, seen.now
+        self.trust.update(seen, self._clock.bridge)
+        if spell.ongoing and not self.carried and now - self._sighted > self._clock.bridge:
+            spell.reset()
+            self._begin()
+        if seen.shut is not None:
+            self._see(seen, seen.shut)
+        elif spell.ongoing:
+            self._miss(now, slumped and not aside and not self._was_slumped)
+        if spell.active:
+            self._judge(seen, aside)
+        elif spell.ongoing:
+            seen.closure = None
+        else:
+            self._was_slumped = slumped
+        if aside or slumped or seen.yawning:  # these hide the eyes for a reason that is known
+            self._shut_since = math.inf
+        elif not self.carried and now > self._shut_since:
+            seen.shut_unproven = now - self._shut_since
+
+    def _see(self, seen: Evidence, shut: bool) -> None:
+        spell, now = self.spell, seen.now
+        spell.update(shut, now - self._counted if shut and self.carried else self._clock.since(self._counted))
+        if spell.ended:
+            if not self._excused and self.trust.given:
+                seen.blink, seen.blink_believed = spell.ended, self._sightings >= self._rules.sightings
+            self._begin()
+        self._sightings += shut and seen.step > 0
+        self._counted = self._sighted = now
+        self._shut_since = min(self._shut_since, now) if shut else math.inf
+
+    def _miss(self, now: float, fell: bool) -> None:
+        # Lids that shut, and then a head that falls out of sight, need no more witnesses.
+        if fell and self.trust.given and not self._excused and not self._slumped:
+            self.carried, self._slumped, self.vouched = True, True, now
+        if self.carried:
+            self.spell.update(True, now - self._counted)
+            self._counted = now
+
+    def _judge(self, seen: Evidence, aside: bool) -> None:
+        rules, seconds = self._rules, self.spell.seconds
+        believed = bool(seen.shut) and self.trust.given and self._sightings >= rules.sightings
+        if believed:
+            self.vouched = seen.now
+            # Lids look shut on a head that turns away, so that view must wait for the alarm.
+            self._proven = self._proven if aside else seconds
+        # Order decides here too: a hand that comes to lids that are long shut is a sleeper's.
+        rubbing = seen.driver and seen.driver.hand == "eyes" and (self._excused or not self.carried)
+        excused = bool(seen.yawning or rubbing) and not self._alarming
+        self._excused = seconds if excused else self._excused
+        proven = self._proven if excused else self._proven - self._excused
+        self.carried = self._alarming or self._slumped or proven >= rules.carry_after - EPSILON
+        if excused or not self.trust.given:
+            seen.eye_step = 0.0
+        if not (believed or self.carried):
+            seen.closure = None
+            return
+        # No excuse outlasts the time after which a driver is unresponsive.
+        seen.closure = seconds if self.spell.reached(self._eyes.unresponsive) else seconds - self._excused
+        seen.closure_seen = believed or self._slumped
+        if seen.closure >= self._eyes.microsleep - EPSILON:
+            self._alarming = self.carried = True
+            seen.yawn, seen.yawning = 0.0, False  # a jaw that drops in sleep is no yawn

@@ -1,50 +1,57 @@
-"""A phone held to the driver's ear or in front of their face, as an object detector sees it."""
+"""The rule on calls: a hand held at the ear, or a phone at the face as an object detector sees it."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol
-
+from gazesdk.driver.evidence import Evidence, Labelled, Rule
 from gazesdk.driver.settings import Settings
-from gazesdk.driver.state import AlertKind, Raised
-from gazesdk.driver.timers import Spell
+from gazesdk.driver.state import AlertKind, Cause
+from gazesdk.driver.timers import EPSILON, Spell
 from gazesdk.errors import InputError
 from gazesdk.result import Face
 
+__all__ = ["Labelled", "Phone"]
+
 LABELS = frozenset({"phone", "cell phone", "cellphone", "mobile phone", "smartphone"})
-REACH = 0.25  # face sizes around the face's box, which ends at the ears
-MISSED_SECONDS = 1.0  # detectors miss frames, and often run on only some
 
 
-class Labelled(Protocol):
-    @property
-    def label(self) -> str: ...
-    @property
-    def box(self) -> Sequence[float]: ...
-
-
-class PhoneAtFace:
+class Phone(Rule):
     def __init__(self, settings: Settings) -> None:
-        self._seconds = settings.distraction.phone_at_face
-        self._held = Spell(MISSED_SECONDS)
-        self.raised: Raised = {}
+        super().__init__()
+        self._rules, self._reach = settings.distraction, settings.glance.phone_reach
+        self._phone, self._hand = Spell(settings.glance.phone_missed), Spell(settings.glance.phone_missed)
+        self._hand_seconds = self._left = 0.0
 
     def silence(self) -> None:
-        self._held.reset()
-        self.raised.clear()
+        super().silence()
+        self._phone.reset()
+        self._hand.reset()
 
-    def update(self, face: Face, objects: Iterable[Labelled], step: float) -> None:
+    def update(self, seen: Evidence) -> None:
+        face, rules, hand, step = seen.driver, self._rules, self._hand, seen.face_step
+        if face is None:
+            return
         try:
-            self._held.update(any(_is_at(face, thing) for thing in objects), step)
+            has_phone = any(self._is_at(face, thing) for thing in seen.objects)
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"objects must each have a label and a box (x0, y0, x1, y1): {error}") from error
-        if self._held.reached(self._seconds):
-            self.raised[AlertKind.PHONE] = "a phone held at the face"
-        elif not self._held.seconds:
-            self.raised.clear()
+        if not (has_phone or face.hand or self._phone.ongoing or hand.ongoing or self.raised):
+            return
+        self._phone.update(has_phone, step)
+        hand.update(face.hand == "ear" and not seen.closure, step)  # a sleeper rests his head on his hand
+        self._hand_seconds = self._hand_seconds + step * hand.active if hand.ongoing else 0.0
+        if self._phone.reached(rules.phone_at_face):
+            why = Cause.PHONE_AT_FACE, "a phone held at the face"
+        elif hand.reached(rules.hand_at_ear) and self._hand_seconds > hand.seconds / 2:
+            why = Cause.HAND_AT_EAR, "a hand held at the ear"
+        else:
+            self._left -= step
+            if self._left <= EPSILON:
+                self.raised.clear()
+            return
+        self.raised.setdefault(AlertKind.PHONE, why)
+        self._left = rules.linger
 
-
-def _is_at(face: Face, thing: Labelled) -> bool:
-    if thing.label.lower().replace("_", " ") not in LABELS:
-        return False
-    (left, top, right, bottom), (x0, y0, x1, y1) = face.box, thing.box
-    reach = REACH * (bottom - top)
-    return bool(x0 < right + reach and x1 > left - reach and y0 < bottom + reach and y1 > top - reach)
+    def _is_at(self, face: Face, thing: Labelled) -> bool:
+        if thing.label.lower().replace("_", " ") not in LABELS:
+            return False
+        (left, top, right, bottom), (x0, y0, x1, y1) = face.box, thing.box
+        reach = self._reach * (bottom - top)
+        return bool(x0 < right + reach and x1 > left - reach and y0 < bottom + reach and y1 > top - reach)

@@ -1,123 +1,225 @@
-"""Tells the driver from the passengers by where they sit. Ids change when a face is covered; seats do not."""
+"""Tells the driver from passengers and pictures. Ids change when a face is covered; seats do not."""
 
 import math
-from typing import NamedTuple
 
-from gazesdk.driver.settings import Region, Side
+from gazesdk.driver.settings import Settings
+from gazesdk.driver.settings.policy import Seating
+from gazesdk.driver.state import Cause
 from gazesdk.result import Face, Result
-
-NOT_IN_VIEW = "the driver is not in view"
-AMBIGUOUS = "more than one face could be the driver: set driver_side"
 
 # Across the frame: where the driver may be, and where they are most likely.
 SIDES = {"image_left": (0, 0.56, 0), "image_right": (0.44, 1, 1), "centre": (0.3, 0.7, 0.5)}
-SAME_ROW = 0.65  # a face this much smaller than another is a row behind it
-# Distances from the seat, in face sizes. The next seat is about 3 away, and less when seen from the side.
-IN_SEAT, WITHIN_REACH, LEANING = 0.35, 1.0, 1.5
-PROBATION_SECONDS = 2.0  # the tracker may find the driver a moment after a passenger
-RIVAL_SECONDS = 0.3  # a false detection is briefer
-SETTLING_SECONDS = 30.0
+MAX_OTHERS = 16
 
 
-class Place(NamedTuple):
-    x: float
-    y: float
-    size: float
+def _place_of(face: Face) -> tuple[float, float, float]:
+    x0, y0, x1, y1 = face.box
+    return (x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0, 1.0)
 
-    @classmethod
-    def of(cls, face: Face) -> "Place":
-        x0, y0, x1, y1 = face.box
-        return cls((x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0, 1.0))
+
+class Occupant:
+    """One face's usual place, and its signs of life."""
+
+    def __init__(self, face: Face, rules: Seating) -> None:
+        self._rules, self.face = rules, face
+        self.x, self.y, self.size = _place_of(face)
+        self._pose = face.head.yaw, face.head.pitch, face.head.roll, self.x, self.y  # at its last movement
+        self._gaze: tuple[float, float] | None = None
+        self.seconds = 0.0  # in view
+        self.still = 0.0  # with the eyes open, since the last blink or movement
+        self.eye_moves = 0  # blinks and saccades
+        self.alive = self.passenger = False
+        self.drop = self.lean = 0.0  # below and beside its usual place, in face sizes
+
+    def see(self, face: Face, step: float) -> None:
+        x, y, size = _place_of(face)
+        self.drop, self.lean = (y - self.y) / self.size, abs(x - self.x) / self.size
+        self.seconds += step
+        weight = step / min(self.seconds, self._rules.settling) if step else 0.0
+        self.x, self.y = self.x + weight * (x - self.x), self.y + weight * (y - self.y)
+        self.size += weight * (size - self.size)
+        if self._eyes_moved(face) | self._head_moved(face, x, y):
+            self.alive, self.still = True, 0.0
+        elif face.gaze.source == "eyes":
+            self.still += step
+        self.face = face
+
+    def distance(self, face: Face) -> float:
+        """In face sizes. A face of another row is nowhere near."""
+        x, y, size = _place_of(face)
+        in_row = self._rules.same_row <= size / self.size <= 1 / self._rules.same_row
+        return (
+            math.hypot(x - self.x, y - self.y) / self.size if in_row or face.id == self.face.id else math.inf
+        )
+
+    def _eyes_moved(self, face: Face) -> bool:
+        moved = face.eyes.closed and self.face.gaze.source == "eyes"
+        if face.gaze.source == "eyes":
+            gaze = face.gaze.yaw, face.gaze.pitch
+            moved = self._gaze is not None and math.dist(gaze, self._gaze) >= self._rules.eyes_moved
+            self._gaze = gaze if moved or self._gaze is None else self._gaze
+        self.eye_moves += moved
+        return moved
+
+    def _head_moved(self, face: Face, x: float, y: float) -> bool:
+        head, (yaw, pitch, roll, old_x, old_y) = face.head, self._pose
+        moved = (
+            math.hypot(head.yaw - yaw, head.pitch - pitch, head.roll - roll) >= self._rules.head_moved
+            or math.hypot(x - old_x, y - old_y) >= self._rules.face_moved * self.size
+        )
+        if moved:
+            self._pose = head.yaw, head.pitch, head.roll, x, y
+        return moved
 
 
 class Seat:
-    def __init__(self, side: Side | Region | None) -> None:
-        self._side = "centre" if side == "center" else side
+    def __init__(self, settings: Settings) -> None:
+        side = settings.cabin.driver_side
+        self._side, self._rules = "centre" if side == "center" else side, settings.seat
         self._forget((0, 0))
 
     def _forget(self, frame_size: tuple[int, int]) -> None:
         self._frame_size = frame_size
-        self._place: Place | None = None
-        self._driver_id: int | None = None
-        self._others: set[int] = set()
-        self._has_company = False
-        self._age = self._rivalry = self._doubt = self._challenge = 0.0
-        self.problem = NOT_IN_VIEW  # why `find` gave None
-        self.slump = 0.0  # how far the driver last was below or beside the seat, in face sizes
+        self.driver: Occupant | None = None
+        self._others: list[Occupant] = []
+        self._rivalry = self._doubt = self._challenge = self.vacant = 0.0
+        self.replaced = False  # the last frame showed that the wrong face was being watched
+        self.problem: Cause | None = None
 
     def find(self, result: Result, step: float) -> Face | None:
         if result.frame_size != self._frame_size:
             self._forget(result.frame_size)
-        faces = result.faces
-        driver = self._follow(faces, self._place) if self._place else None
-        if driver is None or len(faces) > 1:
-            driver = self._reconsider(faces, driver, step)
-        if driver is not None:
-            self._sit(driver, faces, step)
-        return driver
+        before, self.problem = self.driver, None
+        face = self._follow(result.faces, before) if before else None
+        if before and face:
+            before.see(face, step)
+        self.vacant = 0.0 if face else self.vacant + step
+        if len(result.faces) > (face is not None):
+            others = [
+                self._occupant(other, result.faces, step) for other in result.faces if other is not face
+            ]
+            self._choose(others, face is not None, step)
+        self.replaced = before is not None and self.driver is not before
+        if self.driver is not before:
+            face = self.driver.face if self.driver else None
+        if face is None:
+            self.problem = Cause.AMBIGUOUS_DRIVER if self._doubt > 0 else Cause.DRIVER_OUT_OF_VIEW
+        elif self.driver and self.driver.still >= self._rules.lifeless:
+            self.problem = Cause.LIFELESS_FACE
+        return face
 
-    def _follow(self, faces: tuple[Face, ...], seat: Place) -> Face | None:
-        nearest, least = None, math.inf
+    def _follow(self, faces: tuple[Face, ...], driver: Occupant) -> Face | None:
+        rules, nearest, least = self._rules, None, math.inf
         for face in faces:
-            x, y, size = Place.of(face)
-            distance = math.hypot(x - seat.x, y - seat.y) / seat.size
-            if face.id == self._driver_id:
-                reach = LEANING if self._has_company else math.inf
-            elif SAME_ROW <= size / seat.size <= 1 / SAME_ROW:
-                reach = IN_SEAT if face.id in self._others else WITHIN_REACH
+            if face.id == driver.face.id:
+                if not self._others and len(faces) == 1:
+                    return face
+                reach = rules.leaning if any(other.passenger for other in self._others) else math.inf
+            elif any(other.passenger and other.face.id == face.id for other in self._others):
+                reach = rules.in_seat
             else:
-                continue
-            if distance <= reach and distance < least:
+                reach = rules.within_reach
+            if (distance := driver.distance(face)) <= reach and distance < least:
                 nearest, least = face, distance
         return nearest
 
-    def _reconsider(self, faces: tuple[Face, ...], driver: Face | None, step: float) -> Face | None:
-        """Chooses a seat at the start, and corrects a choice that was made on too little."""
-        candidates = self._candidates(faces)
-        seat, on_probation = self._place, self._age < PROBATION_SECONDS
-        if self._side is None:
-            if on_probation and len(candidates) > 1:
-                self._rivalry, self._doubt = self._rivalry + step, SETTLING_SECONDS
-                if self._rivalry >= RIVAL_SECONDS:
-                    self._place, self._age, driver = None, 0.0, None
-                if driver is None:
-                    self.problem = AMBIGUOUS
-                return driver
-            if self._rivalry >= RIVAL_SECONDS and self._doubt > 0:
-                # The one who is left may be the passenger.
-                self._doubt -= step * len(candidates)
-                return None
-        self.problem = NOT_IN_VIEW
-        best = candidates[0] if candidates else None
-        if best is None or seat is None:
-            return best
-        if best is driver or not self._outranks(Place.of(best), seat, on_probation):
+    def _occupant(self, face: Face, faces: tuple[Face, ...], step: float) -> Occupant:
+        others = self._others
+        known = next((other for other in others if other.face.id == face.id), None)
+        if known is None:
+            free = [other for other in others if all(other.face.id != each.id for each in faces)]
+            known = min(free, key=lambda other: other.distance(face), default=None)
+            if known is None or known.distance(face) > self._rules.within_reach:
+                if len(others) >= MAX_OTHERS:
+                    others.remove(min(free or others, key=lambda other: other.seconds))
+                others.append(known := Occupant(face, self._rules))
+        known.see(face, step)
+        return known
+
+    def _choose(self, others: list[Occupant], driver_seen: bool, step: float) -> None:
+        """Chooses a driver at the start, and corrects a choice that was made on too little."""
+        rules, driver = self._rules, self.driver
+        field = self._likeliest([*others, driver] if driver else others)
+        tied = self._side is None and len(field) > 1
+        if driver is None:
+            # When one of two possible drivers has gone, the one who is left may be the passenger.
+            self._doubt = rules.settling if tied else self._doubt - step * len(field)
+            if field and (self._doubt <= 0 or (not tied and self._outlives(field[0], others))):
+                self._seat(field[0])
+            return
+        for other in others:
+            other.passenger |= driver_seen
+        if tied and driver in field:
+            self._weigh_rivals(driver, [other for other in field if other is not driver], driver_seen, step)
+        if not field or field[0] is driver or (tied and driver in field):
             self._challenge = 0.0
-            return driver
+            if self.driver and self.vacant >= rules.settling:
+                self._take_moved_seat(driver, field)
+            return
         # The rival must have been there for half the time that the seat has been followed.
         self._challenge += step
-        if self._challenge < min(self._age / 2, SETTLING_SECONDS):
-            return driver
-        self._forget(self._frame_size)
-        return best
+        if self._challenge >= min(driver.seconds / 2, rules.head_start):
+            self._seat(None if tied else field[0])
 
-    def _candidates(self, faces: tuple[Face, ...]) -> list[Face]:
-        """The front row of those in the driver's part of the frame, the likeliest first."""
-        places = {face.id: Place.of(face) for face in faces}
-        inside = [face for face in faces if self._misfit(places[face.id]) is not None]
-        largest = max((places[face.id].size for face in inside), default=0.0)
-        front = [face for face in inside if places[face.id].size >= SAME_ROW * largest]
-        return sorted(front, key=lambda face: self._misfit(places[face.id]) or 0.0)
+    def _weigh_rivals(self, driver: Occupant, rivals: list[Occupant], driver_seen: bool, step: float) -> None:
+        """With no side given, only having been there first speaks for the driver."""
+        rules = self._rules
+        if driver.seconds - self._rivalry < rules.probation:
+            self._rivalry += step
+            if self._rivalry >= rules.rival:
+                self._seat(None)
+        elif driver_seen and any(rival.size >= rules.same_size * driver.size for rival in rivals):
+            self._rivalry += step
+            if rules.late_rival <= self._rivalry > driver.seconds - rules.head_start:
+                self.problem = Cause.AMBIGUOUS_DRIVER
 
-    def _outranks(self, rival: Place, seat: Place, on_probation: bool) -> bool:
-        if self._side is None:
-            return on_probation and seat.size < SAME_ROW * rival.size
-        if seat.size < SAME_ROW * rival.size:
-            return True
-        rival_misfit, seat_misfit = self._misfit(rival) or 0.0, self._misfit(seat)
-        return rival.size >= SAME_ROW * seat.size and (seat_misfit is None or rival_misfit < seat_misfit)
+    def _take_moved_seat(self, driver: Occupant, field: list[Occupant]) -> None:
+        """The camera was knocked, or another driver sits lower."""
+        for other in field:
+            near = self._side is not None or driver.distance(other.face) <= 2 * self._rules.within_reach
+            if other is not driver and not other.passenger and near:
+                self._seat(other)
+                return
 
-    def _misfit(self, place: Place) -> float | None:
+    def _seat(self, occupant: Occupant | None) -> None:
+        if self.driver:
+            self._others.append(self.driver)
+        self._others = [other for other in self._others if other is not occupant]
+        self.driver, self._doubt = occupant, 0.0 if occupant else self._rules.settling
+        self._rivalry = self._challenge = self.vacant = 0.0
+        if occupant:
+            occupant.seconds = min(occupant.seconds, self._rules.head_start)
+
+    def _outlives(self, occupant: Occupant, others: list[Occupant]) -> bool:
+        return occupant.alive and any(self._is_picture(other) for other in others)
+
+    def _is_picture(self, occupant: Occupant) -> bool:
+        return occupant.still >= (self._rules.lifeless if occupant.alive else self._rules.suspect)
+
+    def _likeliest(self, occupants: list[Occupant]) -> list[Occupant]:
+        """Those who could be the driver, the likeliest first: by side, life, size and height."""
+        rules = self._rules
+        misfits = {each: misfit for each in occupants if (misfit := self._misfit(each)) is not None}
+        living = max(
+            (each.size for each in misfits if each.alive and not self._is_picture(each)), default=0.0
+        )
+        # It takes longer for someone in the back to show that the front row's face is a picture.
+        real = [
+            each
+            for each in misfits
+            if not (living and self._is_picture(each))
+            or (living < rules.same_row * each.size and each.still < rules.lifeless)
+        ]
+        largest = max((each.size for each in real), default=0.0)
+        front = [each for each in real if each.size >= rules.same_row * largest]
+        upper = [each for each in front if not any(self._is_under(each, other) for other in front)]
+        return sorted(upper, key=misfits.__getitem__)
+
+    def _is_under(self, lower: Occupant, upper: Occupant) -> bool:
+        """A face under another of its size is printed on a shirt, or is a child's on a lap."""
+        return lower.y - upper.y > max(abs(lower.x - upper.x), upper.size / 2)
+
+    def _misfit(self, place: Occupant) -> float | None:
         """How far a place is from the likeliest one, or None when the driver cannot be there."""
         side, (width, height) = self._side, self._frame_size
         if side is None:
@@ -128,16 +230,3 @@ class Seat:
         x0, y0, x1, y1 = side
         x, y = (place.x / width, place.y / height) if max(side) <= 1 else (place.x, place.y)
         return abs(x - (x0 + x1) / 2) if x0 <= x <= x1 and y0 <= y <= y1 else None
-
-    def _sit(self, driver: Face, faces: tuple[Face, ...], step: float) -> None:
-        now = Place.of(driver)
-        x, y, size = self._place or now
-        self.slump = max(abs(now.x - x), now.y - y) / size
-        self._age += step
-        weight = step / min(self._age, SETTLING_SECONDS) if step else 0.0
-        self._place = Place(
-            x + weight * (now.x - x), y + weight * (now.y - y), size + weight * (now.size - size)
-        )
-        self._driver_id, self.problem = driver.id, NOT_IN_VIEW
-        if len(faces) > 1:
-            self._others, self._has_company = {face.id for face in faces if face is not driver}, True

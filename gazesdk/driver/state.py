@@ -108,7 +108,7 @@ class DriverState(Struct, frozen=True, eq=False):
 
     timestamp: float
     alerts: tuple[Alert, ...]  # the most urgent first
-    alarm: Level | None  # how loud to be: None when there is no alert, or the vehicle stands still
+    alarm: Level | None  # how urgent to sound: None when there is no alert, or the vehicle stands still
     driver: Face | None
     problem: str | None  # why the driver cannot be watched in this frame
     zone: Zone | None
@@ -125,7 +125,3 @@ class DriverState(Struct, frozen=True, eq=False):
     @property
     def watched(self) -> bool:
         return self.problem_cause is None
-
-
-# The alerts that a rule holds up, each with its reason.
-Raised = dict[AlertKind, str]

@@ -20,28 +20,22 @@ class Spell:
         self.active = False
         self.seconds = 0.0  # kept through a dip, and 0 after it
         self.rest = 0.0  # since it was last active
-        self._rested = True
+        self.ongoing = False  # active, or in a dip
+        self.ended = 0.0  # the length of the spell that the last update ended, if it did
 
-    def update(self, active: bool | None, step: float) -> None:
-        """None is for when it is not known, which stops the clock."""
-        if active is None:
-            return
-        if active == self.active:
-            if active:
-                self.seconds += step
-            else:
-                self.rest += step
-                if self.rest >= self._dip:
-                    self.seconds, self._rested = 0.0, True
-            return
-        self.active, half = active, step / 2
-        if not active:
-            self.seconds += half
-            self.rest, self._rested = half, False
-        elif self._rested or self.rest + half >= self._dip:
-            self.seconds, self.rest = half, 0.0
+    def update(self, active: bool, step: float) -> None:
+        on = step * (active + self.active) / 2
+        self.ended = 0.0
+        if self.active:
+            self.seconds, self.rest = self.seconds + on, step - on
         else:
-            self.seconds, self.rest = self.seconds + self.rest + step, 0.0
+            self.rest += step - on
+        if self.ongoing and self.rest >= self._dip and not (active and self.active):
+            self.ended, self.seconds, self.ongoing = self.seconds, 0.0, False
+        if active and not self.active:
+            self.seconds += on + self.rest * self.ongoing
+            self.rest, self.ongoing = 0.0, True
+        self.active = active
 
     def reached(self, seconds: float) -> bool:
         return self.active and self.seconds >= seconds - EPSILON

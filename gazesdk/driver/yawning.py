@@ -1,56 +1,92 @@
-"""Tells a yawn from speech by how wide the mouth opens, for how long, and what the eyes and head do."""
+"""Tells a yawn from speech, a laugh and a slack jaw, by the mouth's size, shape and time, and the head."""
 
+import math
+
+from gazesdk.driver.evidence import Evidence, Rule
 from gazesdk.driver.settings import Settings
-from gazesdk.driver.state import AlertKind, Raised
+from gazesdk.driver.state import AlertKind, Cause
 from gazesdk.driver.timers import EPSILON, Spell
 from gazesdk.result import Face
 
-BEGUN_SECONDS = 0.5  # longer than a syllable: if the face is covered now, it is a hand over a yawn
-# The mesh under-reads the mouth of a head that is thrown back. That, or shut eyes, is itself a sign of a
-# yawn and none of speech, so the mouth then needs to open only two thirds as far.
-THROWN_BACK_DEGREES, SIGN_WEIGHT = 15.0, 1.5
-SQUEEZE_SECONDS = 0.35  # longer than a blink
-POSTURE_SECONDS = 10.0
+LIPS = slice(48, 60, 3)  # of the keypoints: a corner, the top, the other corner, the bottom
 
 
-class Yawning:
+def _is_round(face: Face, aspect: float) -> bool:
+    left, top, right, bottom = face.keypoints[LIPS].tolist()
+    return math.dist(top, bottom) >= aspect * math.dist(left, right)
+
+
+class Mouth:
     def __init__(self, settings: Settings) -> None:
-        self._rules = settings.yawn
+        self._rules, self._signs = settings.yawn, settings.mouth
         self._open, self._half_open = Spell(self._rules.dip), Spell(settings.timing.dip)
-        self._excess = 0.0  # how far the mouth has been past `wide` in this spell, summed over time
-        self._usual_pitch = self._posture_seconds = self._shut_seconds = 0.0
-        self.raised: Raised = {}
+        self._shut_seconds = 0.0
+        self.reset()
 
-    def silence(self) -> None:
+    def reset(self) -> None:
         self._open.reset()
         self._half_open.reset()
-        self.raised.clear()
+        self._begin()
 
-    def update(self, face: Face | None, step: float) -> bool:
-        """Whether a yawn may be under way, which squeezes the eyes and tilts the head."""
-        rules, spell = self._rules, self._open
-        width = self._width(face, step) if face else 0.0
-        is_open = width >= (rules.narrowed if spell.seconds else rules.half_open)
-        covered = face is None or not face.reliable
-        spell.update(is_open or (covered and BEGUN_SECONDS <= spell.seconds < rules.longest), step)
+    def _begin(self) -> None:
+        self._excess = 0.0  # how far the mouth has been past `wide` in this spell, summed over time
+        self._round_seconds = 0.0
+        self._gaped = False
+
+    def read(self, seen: Evidence, head_rise: float, turned: bool) -> bool:
+        """Whether a real yawn is under way, which squeezes the eyes and tilts the head."""
+        rules, signs, spell, face, step = self._rules, self._signs, self._open, seen.driver, seen.step
+        width = self._width(face, step, head_rise) if face else 0.0
+        # A sign makes up for a mouth that is under-read, but never opens one: a sleeper's jaw is slack.
+        is_open = (
+            width >= rules.narrowed if spell.ongoing else face is not None and face.mouth >= rules.half_open
+        )
+        if not (is_open or spell.ongoing):
+            return False
+        by_hand = face is not None and face.hand == "mouth"
+        hidden = (face is None or not face.reliable) and not turned and spell.seconds >= signs.begun
+        covered = (by_hand or hidden) and spell.seconds < rules.longest
+        spell.update(is_open or covered, step)
         self._half_open.update(width >= rules.half_open, step)
-        if is_open and not covered:
-            self._excess += (width - rules.wide) * step
-        if not spell.seconds:
-            self._excess = 0.0
+        if spell.ended:
+            self._half_open.reset()
+            self._begin()
+        if by_hand and spell.ongoing:  # it hides the widest part, and is itself a sign
+            self._excess, self._gaped = max(self._excess, 0.0), True
+            self._round_seconds += step
+        elif face and is_open and face.reliable:
+            self._excess += (width - rules.wide) * seen.face_step
+            self._gaped |= face.mouth >= rules.wide
+            self._round_seconds += seen.face_step * _is_round(face, signs.round)
         # Speech touches `wide` now and then; a yawn is that wide on average, or goes on unbroken.
         is_wide = spell.reached(rules.seconds) and self._excess >= 0
-        if is_wide or self._half_open.reached(rules.half_open_seconds):
-            self.raised.setdefault(AlertKind.YAWN, f"mouth wide for {spell.seconds:.0f} s")
-        elif spell.rest >= rules.release - EPSILON:
-            self.raised.clear()
-        return (spell.active or spell.seconds >= BEGUN_SECONDS) and spell.seconds < rules.longest
+        is_long = self._half_open.reached(rules.half_open_seconds)
+        if (is_wide or is_long) and self._round_seconds >= signs.round_seconds:
+            seen.yawn = spell.seconds
+        elif spell.active:
+            seen.yawn = None
+        return (
+            self._gaped and (spell.active or spell.seconds >= signs.begun) and spell.seconds < rules.longest
+        )
 
-    def _width(self, face: Face, step: float) -> float:
-        raised_by = face.head.pitch - self._usual_pitch
-        if not self._open.seconds:
-            self._posture_seconds = min(self._posture_seconds + step, POSTURE_SECONDS)
-            self._usual_pitch += raised_by * (step / self._posture_seconds if self._posture_seconds else 1.0)
-        thrown_back = self._posture_seconds > 0 and raised_by >= THROWN_BACK_DEGREES
+    def _width(self, face: Face, step: float, head_rise: float) -> float:
+        signs = self._signs
         self._shut_seconds = self._shut_seconds + step if face.eyes.closed else 0.0
-        return face.mouth * SIGN_WEIGHT if thrown_back or self._shut_seconds > SQUEEZE_SECONDS else face.mouth
+        has_sign = head_rise >= signs.thrown_back or self._shut_seconds > signs.squeeze
+        return face.mouth * signs.sign_weight if has_sign else face.mouth
+
+
+class Yawn(Rule):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._release = settings.yawn.release - EPSILON
+        self._last = -math.inf
+
+    def update(self, seen: Evidence) -> None:
+        if seen.yawn:
+            self._last = seen.now
+            self.raised.setdefault(AlertKind.YAWN, (Cause.YAWNING, f"mouth wide for {seen.yawn:.0f} s"))
+        elif seen.yawn is None:
+            self._last = seen.now
+        elif self.raised and seen.now - self._last >= self._release:
+            self.raised.clear()

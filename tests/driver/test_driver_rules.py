@@ -201,7 +201,8 @@ def test_only_a_phone_at_the_drivers_face_counts(drive, thing):
 
 
 def test_distraction_starts_at_20_kmh_and_sleep_does_not(drive):
-    assert not drive((2, ROAD), (12, at(19, LAP))).raised
+    assert not drive((2, ROAD), (7.5, at(19, LAP)), (1, at(19, ROAD)), (7.5, at(19, LAP))).raised
+    assert set(drive((2, ROAD), (12, at(19, LAP))).raised) == {"degraded"}  # but it is never silent for 10 s
     assert "sleep" in drive((3.5, at(5, SHUT))).raised
     assert drive((2, ROAD), (3.2, at(30, ASIDE)), (1, at(10, ASIDE))).active == [LONG]
 

@@ -1,0 +1,108 @@
+"""Where the driver looks: from the eyes, from the head, or from what was last seen."""
+
+import math
+
+from gazesdk.driver.clock import Clock
+from gazesdk.driver.evidence import Angles, Evidence
+from gazesdk.driver.seat import Occupant
+from gazesdk.driver.settings import Settings
+from gazesdk.driver.state import Zone
+from gazesdk.driver.timers import EPSILON
+from gazesdk.driver.zones import Zones
+from gazesdk.result import Face
+
+
+class Glance:
+    """Angles are from the road."""
+
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._rules, self._lids, self._clock, self._zones = (
+            settings.glance,
+            settings.lids,
+            clock,
+            Zones(settings),
+        )
+        self._counted = -math.inf
+        self.reset()
+        self.forget_posture()
+
+    def reset(self) -> None:
+        self._zone: Zone | None = None
+        self._gaze: Angles | None = None
+        self.head_rise = self._pitch = self._low_seconds = self._deep_seconds = self._on_its_way = 0.0
+        self._sank = self._measured = False
+        self.aside = self.ducked = self.slumped = False  # the head, as it was last made out
+
+    @property
+    def leaving(self) -> bool:
+        """A face that is lost from here has turned or ducked out of sight."""
+        return self.aside or self.slumped
+
+    def forget_posture(self) -> None:
+        self._upright = self._posture_seconds = 0.0
+
+    def learn_posture(self, step: float) -> None:
+        """How the head is held while the eyes are on the road, from the last `read_head`."""
+        rules, rise = self._rules, self._pitch - self._upright
+        self._posture_seconds = min(self._posture_seconds + step, rules.posture_memory)
+        weight = step / self._posture_seconds if self._posture_seconds else 1.0
+        self._upright += rise * min(weight * rules.upright_bias if rise > 0 else weight, 1.0)
+
+    def read_head(self, driver: Occupant, head: Angles | None) -> None:
+        rules, (yaw, pitch), self._pitch = self._rules, head or (0.0, 0.0), driver.face.head.pitch
+        # What hides the eyes behind the lids is the pitch from the line to the camera, not from the road.
+        self.head_rise = self._pitch - self._upright if self._posture_seconds else 0.0
+        aside, bent = abs(yaw) >= rules.turned, min(pitch, self.head_rise) <= -rules.ducked
+        # A fit that is not vouched for can show that the head has left, but not that it is back.
+        self._measured = aside or bent or driver.face.reliable
+        if self._measured:
+            self.aside, self.ducked = aside, bent or driver.drop >= rules.slumped
+            self.slumped = self.ducked or driver.lean >= rules.slumped
+
+    def lids_follow(self, seen: Evidence, face: Face, gaze: Angles | None, closure: float) -> bool:
+        """Whether lids that read as shut have only followed a look down. Order tells: which sank first?"""
+        rules, blink, openness = self._rules, self._lids.blink, seen.openness
+        was_low, shut = self._low_seconds, seen.shut or face.eyes.closed
+        if shut or openness is not None:
+            self._low_seconds = was_low + seen.face_step if shut or (openness or 0) < self._lids.low else 0.0
+        if gaze is None:
+            return False
+        sinking = self.head_rise <= -rules.head_sinking
+        if not shut and openness is not None and openness >= rules.wide_open:
+            self._sank = sinking or gaze[1] <= -rules.gaze_sinking
+            self._deep_seconds = self._deep_seconds + seen.face_step if gaze[1] <= -rules.gaze_down else 0.0
+        elif not (shut or was_low or closure):  # only the head can be believed
+            self._sank = sinking or (self._sank and openness is not None)
+            self._deep_seconds *= self._sank
+        down = self._deep_seconds >= rules.gaze_down_seconds or self.head_rise <= -rules.head_down
+        if not down and self._low_seconds > blink:
+            self._sank = False
+        return self._sank and down and closure <= blink and (shut or not face.reliable)
+
+    def locate(self, seen: Evidence, gaze: Angles | None, margin: float, behind_lids: bool) -> None:
+        clock = self._clock
+        on_its_way = self._on_its_way if self._zone is Zone.ROAD and self._sank else 0.0
+        self._on_its_way = min(on_its_way + seen.face_step, self._lids.blink)
+        if behind_lids and gaze:
+            seen.look_step = on_its_way  # the look began when the head did
+            self._gaze = (self._gaze or gaze)[0], min(gaze[1], -self._rules.behind_lids)
+            self._zone = self._zones.at(*self._gaze)
+        elif seen.yawning and not self.aside:
+            return
+        elif seen.shut is not None and 0 < self._low_seconds <= self._lids.blink + EPSILON:
+            if seen.now - self._counted > clock.bridge:  # else the glance goes on through a blink
+                return
+        elif seen.shut or seen.closure:
+            return
+        elif gaze and self._measured:
+            self._gaze, self._zone = gaze, self._zones.at(*gaze, margin)
+            if self._zone is Zone.ROAD and seen.driver and not seen.driver.reliable:
+                self._zone = Zone.ELSEWHERE  # it was measured only because it is turned
+        elif not self.leaving:
+            return
+        elif self._zone is None or self._zone is Zone.ROAD:
+            self._zone, self._gaze = Zone.ELSEWHERE, None
+        seen.zone, seen.gaze = self._zone, self._gaze
+        seen.look_step += clock.since(self._counted)
+        seen.bowed = behind_lids or (self.ducked and not self.aside and seen.shut is None)
+        self._counted = seen.now
