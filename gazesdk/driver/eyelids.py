@@ -89,7 +89,7 @@ class Closure:
         self._eyes, self._rules, self._clock = settings.eyes, settings.lids, clock
         self.trust, self.spell = Trust(settings), Spell(settings.timing.dip)
         self._counted = self._sighted = self.vouched = -math.inf
-        self._was_slumped = False
+        self._no_picture, self._was_slumped = settings.timing.no_picture, False
         self.reset()
 
     def reset(self) -> None:
@@ -106,12 +106,12 @@ class Closure:
         """`aside` and `slumped` are of the head."""
         spell, now = self.spell, seen.now
         self.trust.update(seen, self._clock.bridge)
-        if spell.ongoing and not self.carried and now - self._sighted > self._clock.bridge:
+        if spell.ongoing and self._is_lost(now):
             spell.reset()
             self._begin()
         if seen.shut is not None:
             self._see(seen, seen.shut)
-        elif spell.ongoing:
+        elif spell.ongoing and (seen.has_frame or self._alarming):
             self._miss(now, slumped and not aside and not self._was_slumped)
         if spell.active:
             self._judge(seen, aside)
@@ -123,6 +123,12 @@ class Closure:
             self._shut_since = math.inf
         elif not self.carried and now > self._shut_since:
             seen.shut_unproven = now - self._shut_since
+
+    def _is_lost(self, now: float) -> bool:
+        if not self.carried:
+            return now - self._sighted > self._clock.bridge
+        # It is the camera that has gone, and not the eyes: `degraded` tells of that.
+        return not self._alarming and self._clock.wait > max(self._no_picture, self._clock.bridge)
 
     def _see(self, seen: Evidence, shut: bool) -> None:
         spell, now = self.spell, seen.now

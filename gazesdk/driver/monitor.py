@@ -16,7 +16,7 @@ from gazesdk.driver.observer import REASONS, Observer
 from gazesdk.driver.phone import Phone
 from gazesdk.driver.settings import Settings, load_settings, with_cabin
 from gazesdk.driver.sleep import Sleep
-from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState, Level
+from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState
 from gazesdk.driver.yawning import Yawn
 from gazesdk.errors import InputError
 from gazesdk.result import Result
@@ -59,7 +59,6 @@ class DriverMonitor:
         self._degraded = Degraded(settings, self._rules)
         self._raised: dict[AlertKind, Why] = {}
         self._alerts: tuple[Alert, ...] = ()
-        self._alarm: Level | None = None
         self._stopped_since = math.inf
 
     def learned(self) -> dict[str, Any]:
@@ -116,7 +115,7 @@ class DriverMonitor:
         return DriverState(
             seen.now,
             self._alerts,
-            None if stopped else self._alarm,
+            self._alerts[0].level if self._alerts and not stopped else None,
             seen.driver,
             in_words,
             seen.zone,
@@ -156,9 +155,6 @@ class DriverMonitor:
             for kind in AlertKind
             if kind in raised
         )
-        # Euro NCAP wants a microsleep to sound more urgent than a distraction, which is a warning too.
-        levels = (Level.CRITICAL if kind is AlertKind.MICROSLEEP else kind.level for kind in raised)
-        self._alarm = max(levels, default=None)
 
 
 def _timestamp_of(result: Result | None, timestamp: float | None) -> float:
