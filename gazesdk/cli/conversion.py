@@ -1,6 +1,7 @@
 """The options that `gazesdk export` and `gazesdk import` share."""
 
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,6 +23,8 @@ def _fact(text: str) -> Any:
 def conversion_command(
     function: Literal["export_checkpoint", "import_onnx"], summary: str
 ) -> Callable[..., None]:
+    is_import = function == "import_onnx"
+
     def command(
         model: Annotated[Path, Argument(help="The file to convert.")],
         out: Annotated[
@@ -41,14 +44,23 @@ def conversion_command(
         ] = 0.5,
         check: Annotated[bool, Option(help="Check axis, sign and slope on the images.")] = True,
         preset: Annotated[
-            str | None, _fact("l2cs, mobilegaze (both Gaze360), mpiifacegaze or xgaze.")
+            str | None, _fact("l2cs, mobilegaze, mpiifacegaze, xgaze, ptgaze-faces, mpiigaze-eyes or intel.")
         ] = None,
-        region: Annotated[str | None, _fact("The crop: box, mpiifacegaze or xgaze.")] = None,
+        region: Annotated[
+            str | None, _fact("The crop: box, mpiifacegaze, xgaze, mpiigaze-eyes or intel-eyes.")
+        ] = None,
         input_size: Annotated[str | None, _fact("In pixels: 448, or 160x224 for width and height.")] = None,
         color: Annotated[Literal["rgb", "bgr", "gray"] | None, _fact("The input's channels.")] = None,
         mean: Annotated[Triple | None, _fact("Taken from levels of 0 to 1; ImageNet's without it.")] = None,
         deviation: Annotated[Triple | None, _fact("Divides them; ImageNet's without it.")] = None,
         output: Annotated[str | None, _fact("bins, degrees, radians or vector.")] = None,
+        gaze_output: Annotated[str | None, _fact("Among several outputs: gaze, or 1,2, or 0[4:6].")] = None,
+        eyes: Annotated[
+            str | None, _fact("Patches: left,right, right,left, mirror-left or mirror-right.")
+        ] = None,
+        head_pose: Annotated[
+            str | None, _fact("The last input, such as radians:pitch,-yaw; or none.")
+        ] = None,
         bin_width: Annotated[float | None, _fact("Degrees from one bin to the next.")] = None,
         bin_offset: Annotated[float | None, _fact("Degrees that the first bin stands for.")] = None,
         yaw_head: Annotated[str | None, _fact("The horizontal output: 0, 1 or its name.")] = None,
@@ -57,6 +69,15 @@ def conversion_command(
         z_sign: Annotated[int | None, _fact("1 if a vector's z points to the camera, else -1.")] = None,
         origin: Annotated[str | None, _fact("Where the weights came from; kept in the engine.")] = None,
         licence: Annotated[str | None, _fact("The weights' licence; kept in the engine.")] = None,
+        trust_code: Annotated[
+            bool,
+            Option(
+                "--trust-code", help="Open a file that can hold code, such as TorchScript.", hidden=is_import
+            ),
+        ] = False,
+        prefix: Annotated[
+            str | None, Option(help="That of the network's keys, in a file of several.", hidden=is_import)
+        ] = None,
         quiet: options.Quiet = False,
     ) -> None:
         import gazesdk_export
@@ -78,13 +99,17 @@ def conversion_command(
             z_sign=z_sign,
             origin=origin,
             licence=licence,
+            gaze_output=gaze_output,
+            eyes=eyes,
+            head_pose=head_pose,
         )
         target = target or ("tensorrt" if is_plan(out) else "cpu")
         report = console(quiet)
-        report.stderr = False  # the table is the result
+        report.file = sys.stdout  # the table is the result
         settings = gazesdk_export.Settings(precision, target, images, faces, budget, check, report)
+        opening = {} if is_import else {"trust_code": trust_code, "prefix": prefix}
         with tidy_termination():
-            convert(model, out, description, settings)
+            convert(model, out, description, settings, **opening)
 
     command.__doc__ = summary
     return command

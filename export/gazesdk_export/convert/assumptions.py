@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gazesdk.engines.record import Angles, Bins, Direction, Record
+from gazesdk.engines.record import Angles, Bins, Direction, EyePatches, Record
+from gazesdk.face.patches import patch_input
 from gazesdk_export.convert.description import PRESETS, Description, completed, yaw_index
 
 
@@ -11,11 +12,15 @@ def assumptions(
 ) -> Iterator[str]:
     """`assumed` is what was `given`, with whatever the model suggested. `fixed` names what it dictates."""
     known, spec, output = completed(assumed), record.input, record.output
+    patches = isinstance(spec.region, EyePatches)
+    picture = patch_input(spec) if patches else spec
     facts: dict[str, object] = {
         "region": known.region,
-        "input_size": f"{spec.width}x{spec.height}",
+        "input_size": f"{picture.width}x{picture.height}",
         **{name: getattr(known, name) for name in ("color", "mean", "deviation")},
     }
+    if patches:
+        facts |= {"eyes": known.eyes or "left,right", "head_pose": known.head_pose or "none"}
     if isinstance(output, Bins):
         facts |= {
             "bin_width": f"{output.yaw.width:g}°, {output.yaw.count} bins",
@@ -37,6 +42,7 @@ def assumptions(
     facts["licence"] = known.licence
 
     from_preset = PRESETS[assumed.preset.lower()].stated() if assumed.preset else []
+    clue = "bin count" if isinstance(output, Bins) else "network"
     for name, value in facts.items():
         source = "assumed"
         if name in given.stated():
@@ -44,5 +50,5 @@ def assumptions(
         elif name in fixed:
             source = "from the model"
         elif name in from_preset and name not in assumed.stated():
-            source = f"preset {assumed.preset}" + ("" if given.preset else ", assumed from the bin count")
+            source = f"preset {assumed.preset}" + ("" if given.preset else f", assumed from the {clue}")
         yield f"  --{name.replace('_', '-'):<11} {value} [{source}]"

@@ -1,31 +1,37 @@
 """Reads a checkpoint's weights, and finds the network that they belong to from their names and shapes."""
 
-import pickle
-import warnings
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from gazesdk.engines.onnx import one_line
-from gazesdk.engines.plan import require_file
 from gazesdk.engines.record import Record
 from gazesdk.errors import InputError
+from gazesdk_export.convert.files import load_checkpoint
 from gazesdk_export.networks import eye_net, mobileone, resnet
 from gazesdk_export.networks.binned import Backbone, BinnedGazeNet
 from gazesdk_export.networks.mobilenet import MobileNetV2
+from gazesdk_export.networks.regression import EyeAndPose, PooledResNet, SpatialWeights
 
 # In the order in which each project's network returns them.
 HEADS = {"L2CS-Net": ("fc_yaw_gaze", "fc_pitch_gaze"), "MobileGaze": ("fc_yaw", "fc_pitch")}
-WRAPPERS = ("model_state_dict", "state_dict", "model")  # where training files keep the weights
-PREFIXES = ("module.", "_orig_mod.")  # from DataParallel and torch.compile
+# Each known network's last layer, the most telling first. What comes before its name is a prefix.
+LAST_LAYERS = ("fc_yaw_gaze", "fc_yaw", "gaze_head", "gaze_fc.0", "fc")
+WRAPPERS = (
+    "model_state_dict",
+    "state_dict",
+    "model_state",
+    "model",
+    "net",
+)  # where training files keep weights
+WRAPPING = re.compile(r"(?<![^.])(module|_orig_mod)\.")  # from DataParallel and torch.compile, at any depth
 EXPECTED = (
-    "gazesdk's EyeNet, L2CS-Net (fc_yaw_gaze and fc_pitch_gaze on ResNet-18 to 152) or MobileGaze (fc_yaw "
-    "and fc_pitch on ResNet, MobileNetV2 or MobileOne)"
+    "gazesdk's EyeNet, L2CS-Net (fc_yaw_gaze and fc_pitch_gaze on ResNet-18 to 152), MobileGaze (fc_yaw "
+    "and fc_pitch on ResNet, MobileNetV2 or MobileOne), ETH-XGaze's ResNet or one of ptgaze's three"
 )
 
 State = dict[str, Tensor]
@@ -36,74 +42,80 @@ class Recognised(NamedTuple):
     module: nn.Module
     heads: tuple[str, ...] = ()
     record: Record | None = None  # known only for our own network
+    preset: str | None = None  # that its shape suggests
+
+
+class _Candidate(NamedTuple):
+    name: str
+    make: Callable[[], nn.Module]
+    preset: str | None = None
 
 
 def read_checkpoint(path: Path) -> State:
     return weights_in(load_checkpoint(path))
 
 
-def load_checkpoint(path: Path) -> Mapping[str, Any]:
-    """Tensors and plain values only: a file that asks for any code to be run is refused."""
-    require_file(path, "checkpoint")
-    if path.suffix.lower() == ".onnx":
-        raise InputError(f"{path} is an ONNX file, not a checkpoint: use gazesdk import")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # PyTorch warns about a file before it refuses it
-            is_safetensors = path.suffix.lower() == ".safetensors"
-            loaded: Any = (
-                safetensors.torch.load_file(path)
-                if is_safetensors
-                else torch.load(path, "cpu", weights_only=True)
-            )
-    except pickle.UnpicklingError as error:
-        raise InputError(
-            f"{path} is not a file of plain weights, and gazesdk never loads code: save the model with "
-            "torch.save(model.state_dict(), ...)"
-        ) from error
-    except Exception as error:  # a damaged file can raise anything in either reader
-        raise InputError(f"{path} is truncated or is not a checkpoint: {one_line(error)[:200]}") from error
-    if not isinstance(loaded, Mapping):
-        raise InputError(f"{path} holds a {type(loaded).__name__}, where a state dict was expected")
-    return loaded
-
-
 def weights_in(loaded: Mapping[str, Any]) -> State:
     weights: Any = next((loaded[key] for key in WRAPPERS if isinstance(loaded.get(key), Mapping)), loaded)
-    state = {str(key): value for key, value in weights.items() if isinstance(value, Tensor)}
-    for prefix in PREFIXES:
-        state = {key.removeprefix(prefix): value for key, value in state.items()}
-    return _used(state)
+    return _used(
+        {WRAPPING.sub("", str(key)): value for key, value in weights.items() if isinstance(value, Tensor)}
+    )
 
 
-def recognise(path: Path) -> Recognised:
-    state = read_checkpoint(path)
+def recognise(path: Path, loaded: Mapping[str, Any] | None = None, prefix: str | None = None) -> Recognised:
+    whole = weights_in(loaded or load_checkpoint(path))
+    state = _under_prefix(path, whole, prefix)
     project = next((name for name, heads in HEADS.items() if f"{heads[0]}.weight" in state), None)
-    if project is None:
-        network = eye_net.EyeNet()
-        if differences(state, network):
-            near = (
-                f"; against EyeNet, {summary(state, network)}"
-                if state.keys() & network.state_dict().keys()
-                else ""
-            )
-            raise _unknown(path, state, near)
-        network.load_state_dict(state, strict=False)
-        return Recognised("gazesdk EyeNet", eye_net.EyeEngine(network), record=eye_net.RECORD)
-
-    heads = HEADS[project]
-    bins = (*state[f"{heads[0]}.weight"].shape, 1)[0]  # a scalar is reported below, as a wrong shape
-    renamed = {_our_name(key, heads): value for key, value in state.items()}
+    heads = HEADS[project] if project else ()
+    if project:
+        bins = (*state[f"{heads[0]}.weight"].shape, 1)[0]  # a scalar is reported below, as a wrong shape
+        state = {_our_name(key, heads): value for key, value in state.items()}
+        candidates = [
+            _Candidate(f"{project} {name}", partial(_binned, make, bins)) for name, make in _backbones()
+        ]
+    else:
+        if "gaze_fc.0.weight" in state:  # ETH-XGaze's, which keeps ImageNet's last layer and does not use it
+            state = {
+                key.removeprefix("gaze_network.").replace("gaze_fc.0.", "fc."): value
+                for key, value in state.items()
+                if not key.startswith("gaze_network.fc.")
+            }
+        candidates = list(_others())
     with torch.device("meta"):  # shapes alone, at no cost
-        candidates = [(name, make, BinnedGazeNet(make(), bins)) for name, make in _backbones()]
-    name, make, shapes = min(candidates, key=lambda candidate: len(differences(renamed, candidate[2])))
-    if differences(renamed, shapes):
-        raise _unknown(path, state, f"; against the nearest, {project} {name}, {summary(renamed, shapes)}")
-    module = BinnedGazeNet(make(), bins)
-    module.load_state_dict(renamed, strict=False)  # all but the unused counters were just compared
-    if isinstance(module.backbone, mobileone.MobileOne):
+        made = [(candidate, candidate.make()) for candidate in candidates]
+    (name, make, preset), shapes = min(made, key=lambda pair: len(differences(state, pair[1])))
+    if differences(state, shapes):
+        is_near = state.keys() & shapes.state_dict().keys()
+        raise _unknown(
+            path, whole, f"; against the nearest, {name}, {summary(state, shapes)}" if is_near else ""
+        )
+    module = make()
+    module.load_state_dict(state, strict=False)  # all but the unused counters were just compared
+    if isinstance(module, eye_net.EyeNet):
+        return Recognised(name, eye_net.EyeEngine(module), record=eye_net.RECORD)
+    if isinstance(module, BinnedGazeNet) and isinstance(module.backbone, mobileone.MobileOne):
         module.backbone.fuse()
-    return Recognised(f"{project} {name}", module, heads)
+    return Recognised(name, module, heads, preset=preset)
+
+
+def _under_prefix(path: Path, state: State, prefix: str | None) -> State:
+    """A framework such as Lightning keeps the network as one part of a larger module."""
+    if prefix is None:
+        by_layer = (
+            [found[1] for key in state if (found := re.fullmatch(rf"(.*\.|){layer}\.weight", key))]
+            for layer in LAST_LAYERS
+        )
+        prefix, *others = next(filter(None, by_layer), [""])
+        if others:
+            raise InputError(
+                f"{path} holds networks under {prefix!r} and {others[0]!r}: choose one with --prefix"
+            )
+    start = f"{prefix.rstrip('.')}." if prefix else ""
+    return _used({key.removeprefix(start): value for key, value in state.items() if key.startswith(start)})
+
+
+def _binned(make: Callable[[], Backbone], bins: int) -> BinnedGazeNet:
+    return BinnedGazeNet(make(), bins)
 
 
 def _backbones() -> Iterator[tuple[str, Callable[[], Backbone]]]:
@@ -118,7 +130,15 @@ def _backbones() -> Iterator[tuple[str, Callable[[], Backbone]]]:
             )
 
 
-def _our_name(key: str, heads: tuple[str, str]) -> str:
+def _others() -> Iterator[_Candidate]:
+    yield _Candidate("gazesdk EyeNet", eye_net.EyeNet)
+    yield _Candidate("ptgaze's network for MPIIGaze", EyeAndPose, "mpiigaze-eyes")
+    yield _Candidate("ptgaze's network for MPIIFaceGaze", SpatialWeights, "ptgaze-faces")
+    for depth in resnet.BLOCKS:
+        yield _Candidate(f"ResNet-{depth} with two outputs", partial(PooledResNet, depth), "xgaze")
+
+
+def _our_name(key: str, heads: tuple[str, ...]) -> str:
     layer, _, rest = key.partition(".")
     return f"heads.{heads.index(layer)}.{rest}" if layer in heads else f"backbone.{key}"
 
@@ -154,5 +174,5 @@ def _unknown(path: Path, state: State, detail: str) -> InputError:
     named = f" under {', '.join(layers[:12])}{', ...' if layers[12:] else ''}" if layers else ""
     return InputError(
         f"{path} matches no known network: expected {EXPECTED}, and found {len(state)} tensors{named}"
-        f"{detail}. For a network of your own, call gazesdk_export.export"
+        f"{detail}. For a network of your own, save it with torch.export, or call gazesdk_export.export"
     )

@@ -7,13 +7,14 @@ from typing import Literal, TypeVar
 import msgspec
 
 from gazesdk import checks
-from gazesdk.datasets.conventions import MPII_FACE, XGAZE_FACE
+from gazesdk.datasets.conventions import MPII_EYES, MPII_FACE, XGAZE_FACE
 from gazesdk.engines.record import (
     RECORD_VERSION,
     Angles,
     BinnedAxis,
     Bins,
     Direction,
+    EyePatches,
     FaceBox,
     Input,
     Output,
@@ -28,6 +29,8 @@ REGIONS: dict[str, Region] = {
     "box": FaceBox(forehead=0.29),  # as WIDER FACE is labelled, from which upstream's detectors learned
     "mpiifacegaze": MPII_FACE,
     "xgaze": XGAZE_FACE,
+    "mpiigaze-eyes": MPII_EYES,
+    "intel-eyes": EyePatches(1.8, "eye_widths"),
 }
 OUTPUTS = ("bins", "degrees", "radians", "vector")
 _Part = TypeVar("_Part", Input, Record)
@@ -43,7 +46,7 @@ class Description:
 
     preset: str | None = None
     region: str | Region | None = None
-    input_size: int | tuple[int, int] | None = None  # a side, or width and height
+    input_size: int | tuple[int, int] | None = None  # a side, or width and height; of one eye, for patches
     color: Literal["rgb", "bgr", "gray"] | None = None
     mean: tuple[float, float, float] | None = None
     deviation: tuple[float, float, float] | None = None
@@ -57,6 +60,9 @@ class Description:
     z_sign: int | None = None
     origin: str | None = None
     licence: str | None = None
+    gaze_output: str | None = None  # among several outputs: names or numbers, with commas between
+    eyes: str | None = None  # how the model takes eye patches: a key of feeding.EYES
+    head_pose: str | None = None  # its last input, such as "radians:pitch,-yaw"
 
     def stated(self) -> list[str]:
         return [field.name for field in fields(self) if getattr(self, field.name) is not None]
@@ -88,19 +94,44 @@ _MPIIFACEGAZE = replace(
     bin_offset=-42,
     licence="non-commercial: MPIIFaceGaze",
 )
+_PITCH_AND_YAW = Description(input_size=224, output="radians", yaw_head=1, yaw_sign=-1)
 PRESETS = {
     "l2cs": _GAZE360,
     "mobilegaze": _GAZE360,
     "gaze360": _GAZE360,
     "mpiifacegaze": _MPIIFACEGAZE,
     "mpiigaze": _MPIIFACEGAZE,  # upstream's name for it
-    "xgaze": Description(
-        region="xgaze",
-        input_size=224,
-        output="radians",
-        yaw_head=1,
-        yaw_sign=-1,
-        licence="non-commercial: ETH-XGaze",
+    "xgaze": replace(_PITCH_AND_YAW, region="xgaze", licence="non-commercial: ETH-XGaze"),
+    "ptgaze-faces": replace(
+        _PITCH_AND_YAW,
+        region="mpiifacegaze",
+        color="bgr",
+        mean=(0.406, 0.456, 0.485),
+        deviation=(0.225, 0.224, 0.229),
+        licence=_MPIIFACEGAZE.licence,
+    ),
+    "mpiigaze-eyes": replace(
+        _PITCH_AND_YAW,
+        region="mpiigaze-eyes",
+        input_size=(60, 36),
+        color="gray",
+        mean=(0, 0, 0),
+        deviation=(1, 1, 1),
+        eyes="mirror-left",
+        head_pose="radians:pitch,-yaw",
+        licence="non-commercial: MPIIGaze",
+    ),
+    "intel": Description(
+        region="intel-eyes",
+        input_size=60,
+        color="bgr",
+        mean=(0, 0, 0),
+        deviation=(1 / 255,) * 3,
+        output="vector",
+        z_sign=-1,
+        eyes="left,right",
+        head_pose="degrees:yaw,-pitch,roll",
+        licence="Apache-2.0",
     ),
 }
 
@@ -113,6 +144,14 @@ def upstream_description(given: Description, bins: int) -> Description:
                 return replace(given, preset=name)
         return given.over(_UPSTREAM)
     return given
+
+
+def shown_by(shape: Sequence[int]) -> Description:
+    """What the shape of a model's first input tells. It comes before a preset. 0 is a side that is free."""
+    _, channels, height, width = shape
+    return Description(
+        input_size=(width, height) if width and height else None, color="gray" if channels == 1 else None
+    )
 
 
 def completed(given: Description) -> Description:
@@ -130,6 +169,11 @@ def input_of(known: Description) -> Input:
     region = known.region
     if isinstance(region, str):
         region = REGIONS[checks.choice(region, "--region", tuple(REGIONS))]
+    if isinstance(region, EyePatches):
+        width, height = (
+            2 * checks.count(width, "--input-size", 2048),
+            checks.count(height, "--input-size", 2048) + 1,
+        )
     assert region and known.color and known.mean and known.deviation
     (m0, m1, m2), (d0, d1, d2) = (
         (255 * checks.vector(values, flag, 3)).tolist()

@@ -1,33 +1,35 @@
 """Makes an engine of an ONNX file from elsewhere. It needs no PyTorch."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import onnx
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import helper
 
 from gazesdk.arrays import Tensor
-from gazesdk.engines.onnx import one_line
+from gazesdk.engines.onnx import one_line, open_session
 from gazesdk.engines.plan import require_file
-from gazesdk.engines.record import METADATA_KEY, Bins, Input, Record, decode_record, encode_record
-from gazesdk.engines.reference import probes
+from gazesdk.engines.record import METADATA_KEY, decode_record
 from gazesdk.errors import EngineError, InputError
-from gazesdk_export.convert.assumptions import assumptions
 from gazesdk_export.convert.description import (
     Description,
-    completed,
-    input_of,
-    other_head,
-    record_of,
-    yaw_index,
+    shown_by,
 )
-from gazesdk_export.convert.graph import OPSET, Graph, opset_of, with_metadata
+from gazesdk_export.convert.foreign import Foreign, convert_foreign
+from gazesdk_export.convert.graph import OPSET, Graph, opset_of, with_outputs
 from gazesdk_export.convert.pipeline import Original, Settings, make_engine
 from gazesdk_export.convert.report import Report
 from gazesdk_export.convert.running import Outputs, forward_of
 
 PER_CHANNEL_OPSET = 13  # the first with a scale for each filter
+_CHECKPOINT = "a checkpoint: use gazesdk export"
+OTHER_FILES = {
+    b"PK": _CHECKPOINT,
+    b"\x80": _CHECKPOINT,
+    b"<?xml": "XML: convert OpenVINO's files to ONNX first",
+}
 QUANTISED = {"QuantizeLinear", "DequantizeLinear", "QLinearConv", "DynamicQuantizeLinear"}
 
 
@@ -41,50 +43,52 @@ def import_onnx(
     path, given, settings = Path(model), description or Description(), settings or Settings()
     settings.validate(Path(out), [path])
     source = _load(path)
-    size, run_source = source.ByteSize(), forward_of(source)
+    size = source.ByteSize()
     stored = {entry.key: entry.value for entry in source.metadata_props}.get(METADATA_KEY)
     if stored and not given.stated():
         record = decode_record(stored, str(path))
         if record.role != "gaze":
             raise InputError(f"{path} is a {record.role} engine, and only gaze engines can be imported")
-        return make_engine(Original("Original", size, run_source, "1"), source, record, Path(out), settings)
+        return make_engine(
+            Original("Original", size, forward_of(source), "1"), source, record, Path(out), settings
+        )
 
-    assumed, spec = _input_for(source, given, path)
-    known = completed(assumed)
-    try:
-        outputs = run_source(probes(spec, 1))
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise EngineError(f"{path} fails on an input of {[1, *spec.shape]}: {one_line(error)}") from error
-    names = list(outputs)
-    record = record_of(known, spec, names, [np.size(tensor) for tensor in outputs.values()], path.name)
-    for line in assumptions(given, assumed, record, names, fixed=assumed.stated()):
-        settings.console.print(line)
-    sources = dict.fromkeys(record.output_shapes, names)
-    if isinstance(record.output, Bins):
-        head = yaw_index(known, names)
-        sources = {"yaw": [names[head]], "pitch": [names[1 - head]]}
+    _order_inputs(source, path)
+    assumed = given.over(shown_by(_sides(source.graph.input[0])))
+    session = open_session(source.SerializeToString())
+    inputs, outputs = (
+        [value.name for value in values] for values in (source.graph.input, source.graph.output)
+    )
 
-    def forward(batch: Tensor, _past: Tensor | None = None) -> Outputs:
-        found = run_source(batch)
-        return {
-            name: np.hstack([found[part].reshape(1, -1) for part in parts]) for name, parts in sources.items()
-        }
+    def run(tensors: Sequence[Tensor]) -> Outputs:
+        if len(tensors) != len(inputs):
+            raise InputError(
+                f"{path} takes {', '.join(inputs)}, and the description gives it {len(tensors)} inputs: for "
+                "eye patches, give --preset mpiigaze-eyes or intel, or --region, --eyes and --head-pose"
+            )
+        return dict(zip(outputs, session.run(outputs, dict(zip(inputs, tensors, strict=True))), strict=True))
 
-    original = Original("Original", size, forward, other_head(known, names))
-    engine = _adapted(_in_usable_opset(source, path, settings), record, sources, outputs)
-    return make_engine(original, engine, record, Path(out), settings)
+    def graph(_: Sequence[Tensor], names: Sequence[str]) -> onnx.ModelProto:
+        return _in_usable_opset(with_outputs(source, names), path, settings)
+
+    foreign = Foreign("Original", path.name, size, run, graph)
+    return convert_foreign(foreign, given, assumed, Path(out), settings, fixed=assumed.stated())
 
 
 def _load(path: Path) -> onnx.ModelProto:
     require_file(path, "model")
+    with path.open("rb") as file:
+        if other := next(
+            (kind for start, kind in OTHER_FILES.items() if file.peek(8).startswith(start)), None
+        ):
+            raise InputError(f"{path} is not an ONNX model but {other}")
     try:
         model = onnx.load(path, format="protobuf")
         onnx.checker.check_model(model)
-    except Exception as error:  # protobuf's, the checker's, or that of a missing file of weights
-        raise InputError(
-            f"{path} is truncated or is not an ONNX model (for a checkpoint, use gazesdk export): "
-            f"{one_line(error)[:200]}"
-        ) from error
+    except DecodeError as error:
+        raise InputError(f"{path} is truncated or is not an ONNX model: {one_line(error)[:200]}") from error
+    except Exception as error:  # the checker's, or that of a missing file of weights
+        raise InputError(f"{path} is not a whole and valid ONNX model: {one_line(error)[:200]}") from error
     is_reduced = any(node.op_type in QUANTISED for node in model.graph.node) or any(
         tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer
     )
@@ -93,22 +97,22 @@ def _load(path: Path) -> onnx.ModelProto:
     return Graph(model).finish()  # old exporters list the weights among the inputs
 
 
-def _input_for(model: onnx.ModelProto, given: Description, path: Path) -> tuple[Description, Input]:
-    """A size that the graph fixes comes before the preset's."""
-    types = [value.type.tensor_type for value in model.graph.input]
-    sides = [dim.dim_value for dim in types[0].shape.dim] if types else []  # 0 where it is free
-    is_image = len(types) == 1 and types[0].elem_type == onnx.TensorProto.FLOAT and len(sides) == 4
-    if not is_image or sides[0] > 1 or sides[1] not in (0, 1, 3):
-        found = ", ".join(helper.printable_value_info(value) for value in model.graph.input)
+def _sides(value: onnx.ValueInfoProto) -> list[int]:
+    """0 stands for one that is free."""
+    return [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+
+
+def _order_inputs(model: onnx.ModelProto, path: Path) -> None:
+    """Pictures first, one named left before one named right, and then any pose."""
+    inputs = model.graph.input
+    inputs.sort(key=lambda value: (len(_sides(value)) != 4, "right" in value.name.lower()))
+    sides = _sides(inputs[0]) if inputs else []
+    is_float = all(value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT for value in inputs)
+    if not is_float or len(sides) != 4 or sides[0] > 1 or sides[1] not in (0, 1, 3):
+        found = ", ".join(map(helper.printable_value_info, inputs))
         raise InputError(
-            f"{path} must take one float image, NCHW with a batch that is free or 1, but takes {found}"
+            f"{path} must take float images, NCHW with a batch that is free or 1, but takes {found}"
         )
-    _, channels, height, width = sides
-    shown = Description(
-        input_size=(width, height) if width and height else None, color="gray" if channels == 1 else None
-    )
-    assumed = given.over(shown)
-    return assumed, input_of(completed(assumed))
 
 
 def _in_usable_opset(model: onnx.ModelProto, path: Path, settings: Settings) -> onnx.ModelProto:
@@ -122,29 +126,3 @@ def _in_usable_opset(model: onnx.ModelProto, path: Path, settings: Settings) -> 
             f"{path} cannot be taken from opset {opset} to {OPSET}: "
             f"export it with opset_version={OPSET} ({one_line(error)})"
         ) from error
-
-
-def _adapted(
-    model: onnx.ModelProto, record: Record, sources: dict[str, list[str]], outputs: Outputs
-) -> onnx.ModelProto:
-    """The graph with the record's outputs. `sources` lists the model's own outputs that make up each."""
-    # The model's own names may be ours with another meaning.
-    model = onnx.compose.add_prefix(model, "model/")
-    graph = Graph(model)
-    for name, parts in sources.items():
-        for part in parts:
-            shape = graph.constant("row", np.array([-1, outputs[part].size], np.int64))
-            graph.nodes.append(helper.make_node("Reshape", [f"model/{part}", shape], [f"row/{part}"]))
-        graph.nodes.append(helper.make_node("Concat", [f"row/{part}" for part in parts], [name], axis=1))
-    adapted = graph.finish()
-    image = adapted.graph.input[0]
-    batch = image.type.tensor_type.shape.dim[0].dim_value or "batch"
-    image.CopyFrom(
-        helper.make_tensor_value_info(image.name, onnx.TensorProto.FLOAT, [batch, *record.input.shape])
-    )
-    del adapted.graph.output[:]
-    for name, shape_of_one in record.output_shapes.items():
-        adapted.graph.output.append(
-            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [batch, *shape_of_one])
-        )
-    return with_metadata(adapted, METADATA_KEY, encode_record(record))

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -86,6 +86,20 @@ def attribute(node: NodeProto, name: str, default: _Value) -> _Value:
 def with_metadata(model: onnx.ModelProto, key: str, value: str) -> onnx.ModelProto:
     helper.set_model_props(model, {entry.key: entry.value for entry in model.metadata_props} | {key: value})
     return model
+
+
+def with_outputs(model: onnx.ModelProto, names: Sequence[str]) -> onnx.ModelProto:
+    """The model with these outputs alone, in this order, and only the nodes that lead to them."""
+    graph, needed, kept = Graph(model), set(names), []
+    for node in reversed(graph.nodes):
+        if not needed.isdisjoint(node.output):
+            needed.update(filter(None, _inputs_within(node)))
+            kept.append(node)
+    graph.nodes = kept[::-1]
+    pruned, outputs = graph.finish(), {value.name: value for value in model.graph.output}
+    del pruned.graph.output[:]
+    pruned.graph.output.extend(outputs[name] for name in names)
+    return pruned
 
 
 def with_offsets(model: onnx.ModelProto, offsets: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:

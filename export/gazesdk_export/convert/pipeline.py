@@ -32,6 +32,7 @@ from gazesdk.engines.reference import (
 )
 from gazesdk.errors import EngineError, InputError
 from gazesdk.files import atomic_path, refuse_overwriting
+from gazesdk_export.convert.batches import fix_batch, runs_batches, takes_batches
 from gazesdk_export.convert.behaviour import check_behaviour
 from gazesdk_export.convert.faces import collect_faces
 from gazesdk_export.convert.fp16 import Fp16
@@ -108,7 +109,13 @@ def make_engine(
     original: Original, model: onnx.ModelProto, record: Record, out: Path, settings: Settings
 ) -> Report:
     with atomic_path(out) as partial:  # first, so that a folder that cannot be written costs no time
-        job = _Job(original, simplified(model), record, settings)
+        model = simplified(model)
+        if takes_batches(model) and not runs_batches(model, record):
+            settings.console.print(
+                "The model cannot run several faces at once, so its engine takes one at a time"
+            )
+            fix_batch(model)
+        job = _Job(original, model, record, settings)
         for aim in AIMS:
             engine = job.reduce(aim)
             if settings.precision == "fp32" or job.keeps_budget(engine):

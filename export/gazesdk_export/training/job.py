@@ -12,7 +12,8 @@ from torch import nn
 
 from gazesdk.engines.record import Record, Weights, decode_record, encode_record
 from gazesdk.errors import InputError
-from gazesdk_export.convert.checkpoints import State, differences, load_checkpoint, summary, weights_in
+from gazesdk_export.convert.checkpoints import State, differences, summary, weights_in
+from gazesdk_export.convert.files import load_checkpoint
 from gazesdk_export.convert.from_torch import export
 from gazesdk_export.convert.trained import trained_network
 from gazesdk_export.data.found_faces import Search
