@@ -12,13 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from gazesdk.driver.settings import Alarm
-from gazesdk.driver.state import DriverState, Level
+from gazesdk.driver.state import Alert, AlertKind, DriverState, Level
 from gazesdk.errors import OutputError
 
 SAMPLE_RATE = 16_000
 BEEP_SECONDS = 0.12
 # Pitch in hertz, beeps, and seconds until they repeat.
 TONES = {Level.NOTICE: (660, 1, 30.0), Level.WARNING: (880, 2, 2.0), Level.CRITICAL: (1320, 4, 0.0)}
+# Euro NCAP wants a microsleep to sound more urgent than a distraction. Drowsiness can last for minutes.
+REPEAT_SECONDS = {AlertKind.MICROSLEEP: 0.0, AlertKind.DROWSY: 30.0}
+_SILENT = (0, 0.0)
 
 
 @contextmanager
@@ -39,20 +42,23 @@ class _Player:
         self._command, self._warn = command, warn
         self._files = {level: _write_tone(folder / f"{level.name.lower()}.wav", level) for level in TONES}
         self._playing: subprocess.Popen[bytes] | None = None
-        self._level: Level | None = None
-        self._due = -math.inf
+        self._urgency = _SILENT
+        self._played_at = -math.inf
 
     def update(self, state: DriverState) -> None:
-        level, last, self._level = state.alarm, self._level, state.alarm
+        last, self._urgency = self._urgency, max(map(_urgency, state.alerts)) if state.alarm else _SILENT
+        level, pause = state.alarm, -self._urgency[1]
         if self._playing and self._playing.poll() is not None:
             if self._playing.returncode:
                 self._warn(
                     f"the alarm's player, {self._command[0]}, failed with status {self._playing.returncode}"
                 )
             self._playing = None
-        if level and (level > (last or 0) or (state.timestamp >= self._due and not self._playing)):
+        if level and (
+            self._urgency > last or (state.timestamp >= self._played_at + pause and not self._playing)
+        ):
             self.stop()
-            self._due = state.timestamp + TONES[level][2]
+            self._played_at = state.timestamp
             quiet = subprocess.DEVNULL
             try:
                 self._playing = subprocess.Popen(
@@ -66,6 +72,11 @@ class _Player:
             self._playing.kill()
             self._playing.wait()
             self._playing = None
+
+
+def _urgency(alert: Alert) -> tuple[int, float]:
+    """Of two alerts at one level, that which repeats sooner is the more urgent."""
+    return alert.level, -REPEAT_SECONDS.get(alert.kind, TONES[alert.level][2])
 
 
 def _write_tone(path: Path, level: Level) -> Path:

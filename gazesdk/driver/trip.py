@@ -21,6 +21,7 @@ from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.output import Output
 from gazesdk.driver.overlay import draw_state
 from gazesdk.driver.phone import Labelled
+from gazesdk.driver.restarts import SAVING_SECONDS, SavedCalibration, state_folder
 from gazesdk.driver.review.pages import readable
 from gazesdk.driver.review.report import EvidencePlace, render_report
 from gazesdk.driver.speed import RecordedSpeed
@@ -125,6 +126,12 @@ class Trip:
             if feed.live:
                 logging.submit(lambda: append(*missing_ends(log)))
             stack.callback(logging.submit, append)  # a last try, for a disk that was full
+        self._saved, self._saved_at = None, -math.inf
+        if feed.live:
+            self._saved = SavedCalibration(state_folder(outputs.state_dir), feed.name, monitor)
+            self._saved.restore()
+            # Nothing of the user's is lost with it, so its failure is only a warning.
+            self._saving = enter(Output(str(self._saved.path), lambda error: self._warn_once(str(error)), 1))
         self._recording = enter(ExitStack())  # `finish` closes it, since the report links the clips
         self._evidence = outputs.evidence and self._recording.enter_context(
             EvidenceRecorder(outputs.evidence, settings.evidence, self._real_time, self._fail)
@@ -149,6 +156,14 @@ class Trip:
         if self.publisher:
             self.publisher.observe(state)
         self._tell(events)
+        if (
+            self._saved
+            and state.calibrated
+            and state.driver
+            and state.timestamp >= self._saved_at + SAVING_SECONDS
+        ):
+            self._saved_at = state.timestamp
+            self._saving.submit(partial(self._saved.save, self._monitor.learned()))
         if self._video or self._window:
             self._draw(seen, state)
         return state

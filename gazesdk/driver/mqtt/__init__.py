@@ -18,9 +18,9 @@ from gazesdk.driver.events import Event, Events
 from gazesdk.driver.mqtt.connection import Broker, Connection, RefusedError
 from gazesdk.driver.mqtt.health import Health
 from gazesdk.driver.mqtt.outbox import Outbox
+from gazesdk.driver.restarts import state_folder
 from gazesdk.driver.settings import Mqtt
 from gazesdk.driver.state import DriverState
-from gazesdk.driver.state_dir import state_folder
 
 LOG = logging.getLogger("gazesdk")
 
