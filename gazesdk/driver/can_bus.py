@@ -1,86 +1,96 @@
 """Speed and ignition from the vehicle's CAN bus. It only listens, and needs the `can` extra."""
 
 import math
+import re
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gazesdk.driver.dbc import EXTENDED_MASK, Database, Signal
 from gazesdk.driver.settings import Can
 from gazesdk.errors import InputError, SourceError
 
 try:
     import can
-    import cantools
-    from cantools.database.can import Database, Message, Signal
 except ImportError as error:
-    raise SourceError("CAN needs the `can` extra: pip install python-can cantools") from error
+    raise SourceError("CAN needs the `can` extra: pip install python-can") from error
 
 # J1939's "Cruise Control/Vehicle Speed" (PGN 65265), with its wheel-based speed (SPN 84).
-J1939_DBC = """VERSION ""
-BO_ 2566844926 CCVS: 8 Vector__XXX
+J1939_DBC = """BO_ 2566844926 CCVS: 8 Vector__XXX
  SG_ Speed : 8|16@1+ (0.00390625,0) [0|250.996] "km/h" Vector__XXX
+BA_ "ProtocolType" "J1939";
 """
-PGN_MASK, EXTENDED_MASK = 0x03FFFF00, 0x1FFFFFFF
-KMH_PER_UNIT = {"km/h": 1.0, "kph": 1.0, "kmh": 1.0, "kmph": 1.0, "mph": 1.609344, "m/s": 3.6}
+PGN_MASK, SENDER_MASK = 0x03FFFF00, 0xFF
+# Each unit's spellings in DBC files, in lower case with no spaces, and its size in km/h.
+UNITS = (
+    (r"k(ilo)?m(et(er|re)s?)?(/|\^|p|per)?h(r|our)?|kph", 1.0),
+    (r"mi?(les?)?(/|p|per)h(r|our)?", 1.609344),
+    (r"m(et(er|re)s?)?(/|p|per)s(ec(ond?)?)?", 3.6),
+)
+MIN_KMH, MAX_KMH = -50.0, 400.0  # in reverse, and forward; past these a value can only mean "not available"
+MIN_STATED_KMH = 100.0  # a DBC range that ends below this is a tool's placeholder, such as [0|1]
 POLL_SECONDS = 0.1
 
 
 class _Reading(NamedTuple):
     value: float | None
-    sender: int
     time: float
 
 
 class _Watched:
-    """The latest value of one signal."""
+    """The latest value of one signal, from each unit that sends it."""
 
-    def __init__(self, database: Database, name: str, j1939: bool) -> None:
-        found = [
-            (message, signal)
-            for message in database.messages
-            for signal in message.signals
-            if name.lower() in (signal.name.lower(), f"{message.name}.{signal.name}".lower())
-        ]
-        if len(found) != 1:
-            choices = ", ".join(f"{message.name}.{signal.name}" for message, signal in found)
-            raise InputError(f"{name} may be {choices}" if found else f"the DBC file has no signal {name}")
-        self.message: Message = found[0][0]
-        self.signal: Signal = found[0][1]
-        self._j1939 = j1939 or self.message.protocol == "j1939"
+    def __init__(self, signal: Signal, sender: int | None = None) -> None:
+        if sender is not None and not signal.is_extended:
+            raise InputError(f"sender is a J1939 address, and {signal.name} is in no J1939 message")
+        self.signal = signal
         # In J1939 the priority and the sender's address vary from vehicle to vehicle.
-        self.mask = PGN_MASK if self._j1939 else EXTENDED_MASK
-        self._reading = _Reading(None, -1, -math.inf)
+        self.frame_id, self.mask = signal.frame_id, PGN_MASK if signal.is_j1939 else EXTENDED_MASK
+        if sender is not None:
+            self.frame_id, self.mask = signal.frame_id & PGN_MASK | sender, PGN_MASK | SENDER_MASK
+        self._readings: dict[int, _Reading] = {}
 
-    def value(self, stale: float) -> float | None:
-        value, _, then = self._reading
-        return value if time.monotonic() - then <= stale else None
+    def fresh(self, stale: float) -> list[float]:
+        oldest = time.monotonic() - stale
+        return [
+            value for value, then in self._readings.copy().values() if value is not None and then >= oldest
+        ]
 
     def take(self, frame: can.Message) -> None:
-        same_id = not (frame.arbitration_id ^ self.message.frame_id) & self.mask
-        if not same_id or frame.is_extended_id != self.message.is_extended_frame:
+        if (
+            frame.arbitration_id ^ self.frame_id
+        ) & self.mask or frame.is_extended_id != self.signal.is_extended:
             return
-        try:
-            signals = self.message.decode_simple(bytes(frame.data), decode_choices=False, scaling=False)
-        except cantools.database.DecodeError:
-            return
-        raw = signals.get(self.signal.name)
-        if isinstance(raw, int | float):
-            value = self._physical(raw)
-            # Several units send one J1939 message, and those without the sensor say "not available".
-            if value is not None or frame.arbitration_id == self._reading.sender:
-                self._reading = _Reading(value, frame.arbitration_id, time.monotonic())
+        if (raw := self.signal.raw(bytes(frame.data))) is not None:
+            self._readings[frame.arbitration_id & SENDER_MASK] = _Reading(
+                self._physical(raw), time.monotonic()
+            )
 
     def _physical(self, raw: float) -> float | None:
         signal = self.signal
         reserved_from = 0xFB << (signal.length - 8) if signal.length >= 8 else max(2**signal.length - 2, 2)
-        value = raw * signal.scale + signal.offset
-        slack = abs(signal.scale) / 2
-        too_low = signal.minimum is not None and value < signal.minimum - slack
-        too_high = signal.maximum is not None and value > signal.maximum + slack
-        unknown = too_low or too_high or not math.isfinite(value) or (self._j1939 and raw >= reserved_from)
-        return None if unknown else value
+        value, slack = raw * signal.scale + signal.offset, abs(signal.scale) / 2
+        low, high = signal.limits or (-math.inf, math.inf)
+        is_known = low - slack <= value <= high + slack and not (signal.is_j1939 and raw >= reserved_from)
+        return value if is_known else None
+
+
+def _in_kmh(signal: Signal, named_unit: str | None) -> Signal:
+    unit = "".join((named_unit or signal.unit).lower().split()).removeprefix("unit_")
+    size = next((size for spellings, size in UNITS if re.fullmatch(spellings, unit)), None)
+    if size is None and named_unit:
+        raise InputError(f"unit must be km/h, mph or m/s, not {named_unit!r}")
+    if size is None:
+        raise InputError(
+            f"the unit of {signal.name} must be km/h, mph or m/s, not {signal.unit!r}: "
+            'name it under [can], as in unit = "km/h"'
+        )
+    low, high = (size * limit for limit in signal.limits or (0, 0))
+    limits = (max(low, MIN_KMH), min(high, MAX_KMH)) if high >= MIN_STATED_KMH else (MIN_KMH, MAX_KMH)
+    return replace(signal, scale=signal.scale * size, offset=signal.offset * size, limits=limits, unit="km/h")
 
 
 class CanListener:
@@ -88,13 +98,10 @@ class CanListener:
 
     def __init__(self, settings: Can) -> None:
         self._stale = settings.stale
-        database = _load(settings.dbc)
-        self._speed = _Watched(database, settings.speed or "Speed", j1939=settings.dbc is None)
-        self._ignition = _Watched(database, settings.ignition, j1939=False) if settings.ignition else None
-        unit = (self._speed.signal.unit or "").lower()
-        if unit not in KMH_PER_UNIT:
-            raise InputError(f"the unit of {settings.speed} must be km/h, mph or m/s, not {unit!r}")
-        self._to_kmh = KMH_PER_UNIT[unit]
+        database = Database.load(Path(settings.dbc)) if settings.dbc else Database(J1939_DBC, "J1939")
+        speed = _in_kmh(database.signal(settings.speed or "Speed"), settings.unit)
+        self._speed = _Watched(speed, settings.sender)
+        self._ignition = _Watched(database.signal(settings.ignition)) if settings.ignition else None
         watched = [self._speed, *filter(None, [self._ignition])]
         bus = _open(settings, watched)
         self._closed = threading.Event()
@@ -112,13 +119,13 @@ class CanListener:
 
     @property
     def speed_kmh(self) -> float | None:
-        speed = self._speed.value(self._stale)
-        return None if speed is None else speed * self._to_kmh
+        """The highest of several senders': one without a sensor may say 0, which would silence the alerts."""
+        return max(map(abs, self._speed.fresh(self._stale)), default=None)
 
     @property
     def ignition(self) -> bool | None:
-        value = self._ignition.value(self._stale) if self._ignition else None
-        return None if value is None else value != 0
+        values = self._ignition.fresh(self._stale) if self._ignition else []
+        return any(values) if values else None
 
     def _listen(self, bus: can.BusABC, takers: list[Callable[[can.Message], None]]) -> None:
         with bus:
@@ -133,21 +140,9 @@ class CanListener:
                         take(frame)
 
 
-def _load(dbc: str | None) -> Database:
-    database = Database(strict=False)
-    try:
-        # DBC files are in Windows' encoding or in UTF-8; only their ASCII parts are used.
-        database.add_dbc_string(Path(dbc).read_text("utf-8-sig", "replace") if dbc else J1939_DBC)
-    except OSError as error:
-        raise InputError(f"cannot read {dbc}: {error.strerror}") from error
-    except Exception as error:  # its parser raises many kinds
-        raise InputError(f"{dbc} is not a DBC file: {str(error).splitlines()[0][:200]}") from error
-    return database
-
-
 def _open(settings: Can, watched: list[_Watched]) -> can.BusABC:
     filters: list[can.typechecking.CanFilter] = [
-        {"can_id": each.message.frame_id, "can_mask": each.mask, "extended": each.message.is_extended_frame}
+        {"can_id": each.frame_id, "can_mask": each.mask, "extended": each.signal.is_extended}
         for each in watched
     ]
     options: dict[str, Any] = {"bitrate": settings.bitrate} if settings.bitrate else {}

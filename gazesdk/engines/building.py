@@ -78,6 +78,8 @@ def _serialize(
             config.set_flag(tensorrt.BuilderFlag.FP16 if precision == "fp16" else tensorrt.BuilderFlag.INT8)
 
     parser = tensorrt.OnnxParser(network, tensorrt_logger())
+    if gpu.tensorrt_major < 10:  # where it would be a plugin, which loads cuDNN
+        parser.set_flag(tensorrt.OnnxParserFlag.NATIVE_INSTANCENORM)
     if not parser.parse(read_file(model)):
         reasons = "; ".join(one_line(parser.get_error(index).desc()) for index in range(parser.num_errors))
         raise EngineError(f"TensorRT {gpu.tensorrt_version} cannot parse {model}: {reasons}")

@@ -1,6 +1,9 @@
 """The CPU back end, on ONNX Runtime."""
 
+import ctypes
+import os
 import shlex
+import weakref
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,6 +16,8 @@ from gazesdk.engines.record import METADATA_KEY, Record, decode_record
 from gazesdk.errors import EngineError
 
 FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises
+
+_with_threads: weakref.WeakSet[onnxruntime.InferenceSession] = weakref.WeakSet()
 
 
 class OnnxRunner:
@@ -68,7 +73,7 @@ def open_session(
         # Only x86 reads this. Its fast INT8 kernels saturate without VNNI; the exact ones take twice as long.
         options.add_session_config_entry("session.x64quantprecision", "1")
     try:
-        return onnxruntime.InferenceSession(
+        session = onnxruntime.InferenceSession(
             model,
             options,
             providers=["CPUExecutionProvider"],
@@ -78,6 +83,18 @@ def open_session(
     except Exception as error:
         name = model if isinstance(model, Path) else "the graph"
         raise EngineError(f"{name} is truncated or is not an ONNX engine: {one_line(error)}") from error
+    if threads != 1:
+        _with_threads.add(session)
+    return session
+
+
+def _never_free_sessions() -> None:
+    """Freeing one waits for its threads to end, and a forked child has none of them."""
+    for session in _with_threads:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+os.register_at_fork(after_in_child=_never_free_sessions)
 
 
 @cache

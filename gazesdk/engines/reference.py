@@ -10,13 +10,14 @@ from gazesdk.angles import angle_between
 from gazesdk.arrays import Tensor
 from gazesdk.engines.decoding import decode_batch
 from gazesdk.engines.onnx import OnnxRunner
-from gazesdk.engines.record import FEATURES, Input, Part, Record
+from gazesdk.engines.record import FEATURES, Input, Objects, Part, Record
 from gazesdk.engines.runner import Runner
 from gazesdk.versioned import decode_versioned
 
 EXPORT_KEY = "gazesdk.export"
 EXPORT_VERSION = 1  # covers the formula of the probes
 PROBES = 5  # one more than a plan's batch, so that a full batch and a single crop both run
+SCORE, NEAR_TIE = 4, 0.01  # the column of a detector's best boxes, and a difference in it
 
 Precision = Literal["fp32", "fp16", "int8"]
 Target = Literal["cpu", "tensorrt"]
@@ -82,6 +83,9 @@ def _run_batches(runner: Runner, crops: Tensor, pasts: Tensor | None) -> dict[st
 
 def gap(record: Record, expected: Mapping[str, Tensor], found: Mapping[str, Tensor]) -> Gap:
     """NaN in either gives NaN."""
+    if isinstance(record.output, Objects) and record.output.layout == "best":
+        name = record.output.name
+        expected, found = ({name: rows} for rows in _matched(expected[name], found[name]))
     shares = [
         np.linalg.norm(found[name] - tensor) / max(float(np.linalg.norm(tensor)), 1.0)
         for name, tensor in expected.items()
@@ -90,6 +94,25 @@ def gap(record: Record, expected: Mapping[str, Tensor], found: Mapping[str, Tens
         return Gap(float(np.max(shares)), 0.0)
     apart = angle_between(decode_batch(record.output, expected), decode_batch(record.output, found))
     return Gap(float(np.max(shares)), float(apart.mean()))
+
+
+def _matched(expected: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
+    """Pairs the rows of a detector that keeps its best boxes, each with the nearest that was found.
+
+    Near ties in score change the rows' order, and which make the cut. So a row that may have tied with the
+    last is held to its score alone.
+    """
+    pairs = []
+    for wanted, got in zip(expected, found, strict=True):
+        wanted, by_score = (rows[np.argsort(-rows[:, SCORE], kind="stable")] for rows in (wanted, got))
+        nearest = got[np.linalg.norm(wanted[:, None] - got, axis=-1).argmin(axis=1)]
+        may_tie = wanted[:, SCORE] - wanted[-1, SCORE] <= NEAR_TIE
+        nearest[may_tie] = wanted[may_tie]
+        nearest[may_tie, SCORE] = by_score[may_tie, SCORE]
+        # Scores are tiny beside pixels, and would not count without a weight.
+        weights = np.where(np.arange(wanted.shape[1]) == SCORE, max(np.abs(wanted).max(), 1), 1)
+        pairs.append((wanted * weights, nearest * weights))
+    return np.stack([pair[0] for pair in pairs]), np.stack([pair[1] for pair in pairs])
 
 
 def make_note(

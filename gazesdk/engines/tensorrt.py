@@ -48,6 +48,8 @@ class TensorRTRunner:
     def _load(self, plan: Plan, rebuild: str) -> None:
         import tensorrt
 
+        # Some layers become plugins. A process that has parsed no graph knows none of them.
+        tensorrt.init_libnvinfer_plugins(tensorrt_logger(), "")
         self._runtime = tensorrt.Runtime(tensorrt_logger())
         self._engine = self._runtime.deserialize_cuda_engine(plan.serialized)
         self._require(self._engine is not None, f"load its plan: {rebuild}")

@@ -32,6 +32,7 @@ class Machine:
         self.version, self.major, self.gpu, self.gpus = version, int(version.split(".")[0]), gpu, gpus
         self.faults, self.batches, self.builds, self.distort = [], [], [], lambda tensor: tensor
         self.allocations, self.pushes = 0, 0
+        self.has_plugins = False  # the registry lasts as long as a process, for which each Machine stands
         self.memory, self.streams = weakref.WeakValueDictionary(), weakref.WeakValueDictionary()
         self.handles, self.thread = itertools.count(0x1000, 0x1000), threading.local()
         self.driver, self.tensorrt = make_driver(self), make_tensorrt(self)
@@ -158,6 +159,7 @@ def make_tensorrt(machine):
         11: {"STRONGLY_TYPED": 0},
     }
     flags = enum.Enum("BuilderFlag", ["TF32"] if major == 11 else ["FP16", "INT8", "TF32"])
+    parser_flags = enum.Enum("OnnxParserFlag", ["NATIVE_INSTANCENORM"])
     modes = enum.Enum("TensorIOMode", ["NONE", "INPUT", "OUTPUT"])
     stamp = f"{machine.version} {machine.gpu} ".encode()
 
@@ -169,7 +171,7 @@ def make_tensorrt(machine):
 
     class Network:
         def __init__(self, bits):
-            self.bits, self.model = bits, None
+            self.bits, self.model, self.plugins = bits, None, False
 
         def get_input(self, index):
             value = self.model.graph.input[index]
@@ -180,10 +182,15 @@ def make_tensorrt(machine):
     class Parser:
         def __init__(self, network, logger):
             self._network, self._errors, self.num_errors = network, [], 0
+            self._flags = set() if major == 8 else {parser_flags.NATIVE_INSTANCENORM}
+            self.set_flag = self._flags.add
 
         def parse(self, model):
             self._network.model = onnx.load_from_string(bytes(memoryview(model)))
             self._errors = broken_rules(self._network.model)
+            machine.has_plugins = True
+            plugins = {"RoiAlign"} if self._flags else {"RoiAlign", "InstanceNormalization"}
+            self._network.plugins = any(node.op_type in plugins for node in self._network.model.graph.node)
             if major == 8 and not self._network.bits & 1:
                 self._errors.append("the parser only supports networks with an explicit batch dimension")
             self.num_errors = len(self._errors)
@@ -239,7 +246,7 @@ def make_tensorrt(machine):
                     return None
                 most = profile.most[image.name]
             machine.builds.append(wanted)
-            return memoryview(stamp + bytes([most[0]]) + model.SerializeToString())
+            return memoryview(stamp + bytes([network.plugins, most[0]]) + model.SerializeToString())
 
     class Engine:
         def __init__(self, plan):
@@ -307,7 +314,13 @@ def make_tensorrt(machine):
         def deserialize_cuda_engine(self, serialized_engine):
             machine.need_context()
             plan = bytes(serialized_engine)
-            return Engine(plan[len(stamp) :]) if plan.startswith(stamp) else None
+            if not plan.startswith(stamp) or (plan[len(stamp)] and not machine.has_plugins):
+                return None
+            return Engine(plan[len(stamp) + 1 :])
+
+    def init_libnvinfer_plugins(logger, namespace):
+        machine.has_plugins = True
+        return True
 
     return SimpleNamespace(
         __version__=machine.version,
@@ -316,6 +329,8 @@ def make_tensorrt(machine):
         BuilderFlag=flags,
         NetworkDefinitionCreationFlag=enum.IntEnum("NetworkDefinitionCreationFlag", kinds[major]),
         OnnxParser=Parser,
+        OnnxParserFlag=parser_flags,
+        init_libnvinfer_plugins=init_libnvinfer_plugins,
         Dims=list,
         Runtime=Runtime,
         TensorIOMode=modes,

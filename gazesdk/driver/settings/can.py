@@ -16,7 +16,9 @@ class Can(Table, frozen=True):
     speed: Text | None = None  # a signal of the DBC file, as "Signal" or "Message.Signal"
     ignition: Text | None = None  # a signal that is zero when the ignition is off
     stale: Seconds = 1
+    unit: Text | None = None  # of the speed, in place of the DBC file's: km/h, mph or m/s
+    sender: Annotated[int, Meta(ge=0, le=253)] | None = None  # the one J1939 address whose speed counts
 
     def __post_init__(self) -> None:
-        if bool(self.dbc) != bool(self.speed) or (self.ignition and not self.dbc):
-            raise InputError("dbc and speed go together, and ignition needs both")
+        if bool(self.dbc) != bool(self.speed) or ((self.ignition or self.unit) and not self.dbc):
+            raise InputError("dbc and speed go together, and ignition and unit need both")
