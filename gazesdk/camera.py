@@ -15,6 +15,7 @@ from gazesdk.errors import InputError
 
 ASSUMED_FIELD_OF_VIEW = 60.0  # degrees across the frame's longer side
 DISTORTION_TERMS = 8
+SIZE_SLACK = 0.15  # lets a lens sit 7% of the frame off its middle, and still tells 640 from 800
 
 # Where only a ray matters, a lens with a focal length of one pixel serves for any.
 _UNIT_LENS = _core.Lens(1, 1, -0.5, -0.5, [0] * DISTORTION_TERMS, False)
@@ -25,6 +26,7 @@ class Camera:
     """OpenCV's camera model for frames of `width` by `height`.
 
     `distortion` is k1, k2, p1, p2[, k3[, k4, k5, k6]], or for a `fisheye` k1, k2, k3, k4.
+    With `size_is_assumed`, it fits any frame whose middle is near `cx` and `cy`.
     """
 
     width: int
@@ -35,6 +37,7 @@ class Camera:
     cy: float
     distortion: Sequence[float] = ()
     fisheye: bool = False
+    size_is_assumed: bool = False
 
     def __post_init__(self) -> None:
         for name in ("width", "height"):
@@ -71,7 +74,13 @@ def lens_for(camera: Camera | None, width: int, height: int) -> _core.Lens:
         focal = _focal_length(max(width, height), ASSUMED_FIELD_OF_VIEW)
         return _core.Lens(focal, focal, (width - 1) / 2, (height - 1) / 2, [0] * DISTORTION_TERMS, False)
     # Another size may be scaled, cropped or binned, and each would need different figures.
-    if (width, height) != (camera.width, camera.height):
+    if camera.size_is_assumed:
+        if max(abs(camera.width / width - 1), abs(camera.height / height - 1)) > SIZE_SLACK:
+            raise InputError(
+                f"the frame is {width}x{height}, but the camera file seems to be for about "
+                f"{camera.width}x{camera.height}: add its image_width and image_height"
+            )
+    elif (width, height) != (camera.width, camera.height):
         raise InputError(
             f"the frame is {width}x{height}, but the Camera is for {camera.width}x{camera.height}"
         )

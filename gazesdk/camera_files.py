@@ -1,6 +1,7 @@
-"""Reads the camera calibration files that OpenCV's and ROS's tools write."""
+"""Reads the camera calibration files that OpenCV's and ROS's tools, and users of NumPy, write."""
 
 import re
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,9 +12,11 @@ from gazesdk.errors import InputError
 from gazesdk.files import SMALL_FILE_MB, read_text
 
 # Each field's names, in lower case with no underscores: the tools', then those of ROS's CameraInfo message.
-MATRIX = ("cameramatrix", "k")
-DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "d")
+MATRIX = ("cameramatrix", "k", "mtx")
+DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
 WIDTH, HEIGHT = ("imagewidth", "width"), ("imageheight", "height")
+SIZE = ("cameraresolution", "imagesize", "resolution")
+MOST_NUMBERS = 100
 IS_FISHEYE = {"plumb_bob": False, "rational_polynomial": False, "equidistant": True, "fisheye": True}
 
 
@@ -36,7 +39,10 @@ def read_camera_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} has no {what}")
         try:
             data = value["data"] if isinstance(value, dict) else value
-            found = [float(item) for item in (data.split() if isinstance(data, str) else data)]
+            rows = data.split() if isinstance(data, str) else data
+            # YAML's aliases let a small file hold a vast table.
+            nested = (row if isinstance(row, list) else [row] for row in rows)
+            found = list(map(float, islice(chain.from_iterable(nested), MOST_NUMBERS)))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{what} in {path} is not a list of numbers") from error
         if len(found) not in counts:
@@ -45,20 +51,30 @@ def read_camera_file(path: Path) -> dict[str, Any]:
             )
         return found
 
-    fx, _, cx, _, fy, cy, *_ = numbers(MATRIX, "camera_matrix", 9)
+    fx, _, cx, _, fy, cy, *last_row = numbers(MATRIX, "camera_matrix", 9)
+    if last_row != [0, 0, 1]:
+        raise InputError(f"the last row of camera_matrix in {path} must be 0, 0, 1: is it transposed?")
     distortion = numbers(DISTORTION, "distortion_coefficients", 0, 4, 5, 8, 12, 14)
     if any(distortion[8:]):
         raise InputError(f"{path} has thin-prism or tilt terms: calibrate again without them")
     model = fields.get("distortionmodel", "plumb_bob")
     if not isinstance(model, str) or model.lower() not in IS_FISHEYE:
         raise InputError(f"distortion_model in {path} must be one of {', '.join(IS_FISHEYE)}")
-    [width], [height] = numbers(WIDTH, "image_width", 1), numbers(HEIGHT, "image_height", 1)
+    has_sides = bool(fields.keys() & {*WIDTH, *HEIGHT})
+    size_is_assumed = not (has_sides or fields.keys() & SIZE)
+    if has_sides:
+        [width], [height] = numbers(WIDTH, "image_width", 1), numbers(HEIGHT, "image_height", 1)
+    elif size_is_assumed:
+        width, height = ((2 * centre + 1) // 1 for centre in (cx, cy))
+    else:
+        width, height = numbers(SIZE, "cameraResolution", 2)
     fisheye = IS_FISHEYE[model.lower()] or fields.get("fisheyemodel") == "1"
     size = {
         name: int(side) if side.is_integer() else side
         for name, side in (("width", width), ("height", height))
     }
-    return size | {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "distortion": distortion[:8], "fisheye": fisheye}
+    lens = {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "distortion": distortion[:8], "fisheye": fisheye}
+    return size | lens | {"size_is_assumed": size_is_assumed}
 
 
 def _parsed(text: str, is_xml: bool) -> Any:

@@ -11,8 +11,11 @@ CREDENTIAL_PREFIX = "credential://"  # a source whose address is in the credenti
 HIDDEN = "…"
 # An address, also with a slip in it. Recorders take their password in the user part, the path or the query.
 _ADDRESS = re.compile(
-    r"://|^\s*(?:rtsp|rtmp|http|srt|udp|tcp)s?[:;/\\]{2}|^\s*[a-z]{2,8}:[/\\]|:.*@|\?.*=|(?:pass\w*|pwd?|token)=",
-    re.IGNORECASE | re.DOTALL,
+    r"""://
+    | ^\s*(?:(?:rtsp|rtmp|http|srt)s?(?:[:;]|[/\\]{2}) | [a-z]{2,8}:[/\\])  # a scheme, mistyped
+    | ^\s*(?:[\w.-]+:\d+/ | \d+(?:\.\d+){3}[:/])  # a host, with no scheme
+    | :[^:]*@ | \?[^?]*= | (?:pass\w{0,8}|pwd?|token|secret|key)=""",
+    re.IGNORECASE | re.VERBOSE,
 )
 # An @ after the first slash may be part of a password, and so may whatever then looks like the host.
 _PLAIN_HOST = re.compile(r"(\w+://)(?:[^/?#]*@)?([\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?(?:[/?#][^@]*)?")

@@ -7,7 +7,7 @@ import pkgutil
 import sys
 import tempfile
 from pathlib import Path
-from signal import SIGINT, default_int_handler
+from signal import SIG_DFL, SIGHUP, SIGINT, default_int_handler
 from signal import signal as set_handler
 
 import pytest
@@ -38,6 +38,7 @@ def _run(arguments, signal, function, call, prepare, printed):
     from gazesdk.cli import main
 
     set_handler(SIGINT, default_int_handler)  # a test run in the background inherits it ignored
+    set_handler(SIGHUP, SIG_DFL)
     for stream in (1, 2):
         os.dup2(os.open(printed, os.O_WRONLY | os.O_APPEND), stream)
     original, calls = pkgutil.resolve_name(function), itertools.count(1)

@@ -1,8 +1,11 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
 
-from gazesdk import Camera, GazeError
+from gazesdk import Camera, GazeError, Tracker
+from pictures import scene
 
 MATRIX = np.array([[600.5, 0, 320.25], [0, 601.5, 239.75], [0, 0, 1]])
 DISTORTION = (-0.25, 0.125, 1e-05, -0.002, 0.0)
@@ -76,3 +79,27 @@ def test_a_bad_file_names_its_cause(tmp_path, text, cause):
 
 def test_field_of_view():
     assert Camera.from_field_of_view(1000, 500, 90).fx == pytest.approx(500)
+
+
+@pytest.mark.parametrize("suffix", ["yml", "xml"])
+def test_reads_opencvs_interactive_tool(tmp_path, suffix):
+    storage = cv2.FileStorage(str(tmp_path / f"camera.{suffix}"), cv2.FILE_STORAGE_WRITE)
+    storage.startWriteStruct("cameraResolution", cv2.FileNode_SEQ | cv2.FileNode_FLOW)
+    for side in (640, 480):
+        storage.write("", side)
+    storage.endWriteStruct()
+    storage.write("cameraMatrix", MATRIX)
+    storage.write("dist_coeffs", np.array([DISTORTION]))
+    storage.release()
+    assert Camera.load(tmp_path / f"camera.{suffix}") == EXPECTED
+
+
+def test_reads_rows_with_no_frame_size_for_frames_that_fit(tmp_path):
+    camera = loaded(tmp_path, json.dumps({"mtx": MATRIX.tolist(), "dist": [DISTORTION]}))
+    frame = scene((200, 200, 260), size=(640, 480))
+    found, expected = (Tracker(camera=each).infer(frame).to_dict() for each in (camera, EXPECTED))
+    assert found == expected and found["faces"]
+    with pytest.raises(GazeError, match=r"800x600.*add its image_width"):
+        Tracker(camera=camera).infer(scene(size=(800, 600)))
+    with pytest.raises(GazeError, match="transposed"):
+        loaded(tmp_path, json.dumps({"mtx": MATRIX.T.tolist(), "dist": [DISTORTION]}))

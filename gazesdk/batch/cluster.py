@@ -42,6 +42,11 @@ def run_on_ray(
     """Yields each outcome as it comes. Leaving the `connection` ends the jobs that are under way."""
     task = ray.remote(max_retries=RETRIES)(_work)
     waiting = deque(jobs)
+    if waiting and waiting[0].work.needs_gpu and not ray.cluster_resources().get("GPU"):
+        raise InputError(
+            "the Ray cluster has no GPU, so the work would wait for ever. Ray does not find a Jetson's by "
+            "itself: start each node with ray start --num-gpus=1"
+        )
     running: dict[Any, Job] = {}
     while (waiting or running) and not stop.is_set():
         while waiting and len(running) < (at_once or MAX_IN_FLIGHT):

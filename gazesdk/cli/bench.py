@@ -1,5 +1,6 @@
 """`gazesdk bench`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -10,6 +11,9 @@ from rich.table import Column, Table
 from gazesdk.cli import options
 from gazesdk.cli.demo import DRIVE
 from gazesdk.cli.terminal import console
+from gazesdk.engines.cuda import Gpu
+from gazesdk.engines.loading import DEVICES
+from gazesdk.errors import InputError
 
 if TYPE_CHECKING:
     from gazesdk.device.timing import Timings
@@ -23,6 +27,9 @@ def command(
     *,
     tracking: options.Tracking,
     frames: Annotated[int, typer.Option(min=1, help="The most frames to time.")] = 300,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Time the CPU, then the GPU, and say which is faster.")
+    ] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Time each stage of the tracker on this device, and measure its memory."""
@@ -30,22 +37,35 @@ def command(
     from gazesdk.device.timing import measure
     from gazesdk.io import open_source
 
-    with open_source(DRIVE if source is None else source) as opened:
-        timings = measure(tracking.open, opened, frames, opened.stills)
-    setup = {
-        "board": board_name(),
-        "device": "cuda" if tracking.needs_gpu else "cpu",
-        "threads": tracking.threads,
-        "engine": str(tracking.engine or "bundled"),
-        "source": DRIVE.name if source is None else opened.name,
-    }
+    if compare and tracking.device:
+        raise InputError("--compare times both devices: leave out --device")
+    if compare:
+        Gpu()  # a missing one is told before the CPU's turn
+    reports = {}
+    for device in DEVICES if compare else ["cuda" if tracking.needs_gpu else "cpu"]:
+        chosen = replace(tracking, device=tracking.device or device)
+        with open_source(DRIVE if source is None else source) as opened:
+            timings = measure(chosen.open, opened, frames, opened.stills)
+        setup = {
+            "board": board_name(),
+            "device": device,
+            "threads": tracking.threads,
+            "engine": str(tracking.engine or "bundled"),
+            "source": DRIVE.name if source is None else opened.name,
+        }
+        reports[device] = setup | msgspec.to_builtins(timings)
+        if not as_json:
+            print("; ".join(f"{name}: {value}" for name, value in setup.items()))
+            _print_table(timings)
+        if not timings.frames_with_face:
+            console().print("gazesdk: no face was found, so only the search was timed")
+
+    rates = {device: report["frames_per_second"] for device, report in reports.items()}
+    faster = max(rates, key=rates.__getitem__)
     if as_json:
-        print(msgspec.json.encode(setup | msgspec.to_builtins(timings)).decode())
-    else:
-        print("; ".join(f"{name}: {value}" for name, value in setup.items()))
-        _print_table(timings)
-    if not timings.frames_with_face:
-        console().print("gazesdk: no face was found, so only the search was timed")
+        print(msgspec.json.encode(reports | {"faster": faster} if compare else reports[faster]).decode())
+    elif compare:
+        print(f"Use --device {faster}: it is {rates[faster] / min(rates.values()):.1f} times as fast.")
 
 
 def _print_table(timings: "Timings") -> None:

@@ -16,7 +16,7 @@ from gazesdk.cli.terminal import console, progress_bar, refuse_unfinished, stop_
 from gazesdk.errors import GazeError, InputError
 from gazesdk.files import refuse_overwriting
 from gazesdk.result import Face, Result
-from gazesdk.scene import Observation, Observer
+from gazesdk.scene import Observer
 
 
 @options.with_groups
@@ -70,7 +70,6 @@ def _track(
     from gazesdk.io.logs import open_log
     from gazesdk.io.outputs import Independent
     from gazesdk.io.pictures import open_pictures
-    from gazesdk.scene.drawing import draw_observation
 
     tracker, observer = tracking.open(), Observer()
     detector = tracking.detector(objects)
@@ -96,10 +95,7 @@ def _track(
                 if log:
                     log.write(frame, result)
                 if pictures and not pictures.failure:
-                    if isinstance(result, Observation):
-                        pictures.write(frame, draw_observation(upright, result))
-                    else:
-                        pictures.write(frame, draw(upright, result))
+                    pictures.write(frame, draw(upright, result))
                 summary.add(result)
                 if stop.is_set() or (outputs and all(output.failure for output in outputs)):
                     break

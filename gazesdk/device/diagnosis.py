@@ -35,11 +35,12 @@ def diagnose(clip: Path) -> Iterator[Finding]:
     yield Finding("CPU", "ok", f"ONNX Runtime {onnxruntime.__version__}")
     has_gpu = yield from _check_gpu()
     has_opencv = yield from _check_opencv()
+    has_pyav = yield from _check_pyav()
     yield from check_cameras()
-    if has_opencv:
+    if has_opencv and has_pyav:
         yield from _self_test(clip, has_gpu)
     else:
-        yield Finding("Self-test", "missing", "not run", "it needs OpenCV, to read its video")
+        yield Finding("Self-test", "missing", "not run", "it needs OpenCV and PyAV, to read its video")
 
 
 def _check_gpu() -> Generator[Finding, None, bool]:
@@ -47,9 +48,12 @@ def _check_gpu() -> Generator[Finding, None, bool]:
         gpu = Gpu()
     except EngineError as error:
         install = "sudo apt install nvidia-jetpack" if is_jetson() else "install NVIDIA's driver and CUDA"
-        yield Finding("GPU", "missing", str(error), f"to use a GPU, {install}, then gazesdk's tensorrt extra")
+        cure = f"only large networks of your own need one: {install}, then gazesdk's tensorrt extra"
+        yield Finding("GPU", "missing", str(error), cure)
         return False
-    yield Finding("GPU", "ok", f"{gpu.name}, TensorRT {gpu.tensorrt_version}")
+    yield Finding(
+        "GPU", "ok", f"{gpu.name}, TensorRT {gpu.tensorrt_version}; gazesdk bench --compare times it"
+    )
     return True
 
 
@@ -67,6 +71,17 @@ def _check_opencv() -> Generator[Finding, None, bool]:
         return False
     yield Finding("OpenCV", "ok", f"{cv2.__version__} in {Path(cv2.__file__ or '').parent}")
     yield _check_gstreamer()
+    return True
+
+
+def _check_pyav() -> Generator[Finding, None, bool]:
+    try:
+        av = import_module("av")
+    except ImportError as error:
+        yield Finding("PyAV", "missing", f"video files cannot be read: {one_line(error)}", "pip install av")
+        return False
+    has_gpl = av.codecs_available & {"libx264", "libx265"}
+    yield Finding("PyAV", "ok", f"{av.__version__}, {'with' if has_gpl else 'without'} x264 and x265 (GPL)")
     return True
 
 

@@ -12,16 +12,20 @@ from pathlib import Path
 from gazesdk.errors import InputError
 
 TEMPLATE = Path(__file__).with_name("gazesdk-monitor.service")
+CREDENTIALS = Path("/etc/gazesdk")
 BEAT_SECONDS = 1.0
 
 
-def unit_text(command: Sequence[str], user: str) -> str:
+def unit_text(command: Sequence[str], user: str, credentials: Sequence[str] = ()) -> str:
+    """Each credential is a file in `CREDENTIALS` that only root need be able to read."""
     if not re.fullmatch(r"\w[\w.-]*", user, re.ASCII):
         raise InputError(f"{user!r} is not a user name")
     program, *arguments = command
     # systemd puts variables into the arguments, but not into the program's path.
     words = [program, *(argument.replace("$", "$$") for argument in arguments)]
-    return TEMPLATE.read_text().replace("@USER@", user).replace("@COMMAND@", " ".join(map(_quoted, words)))
+    loads = "".join(f"LoadCredential={name}:{CREDENTIALS / name}\n" for name in credentials)
+    text = TEMPLATE.read_text().replace("@USER@", user).replace("@CREDENTIALS@", loads)
+    return text.replace("@COMMAND@", " ".join(map(_quoted, words)))
 
 
 def _quoted(word: str) -> str:

@@ -1,10 +1,12 @@
 """Reads one signal from a DBC file. Real files break the format's rules, so no other message is parsed."""
 
 import re
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from gazesdk.errors import InputError
 from gazesdk.files import TABLE_MB
@@ -12,11 +14,11 @@ from gazesdk.files import TABLE_MB
 STANDARD_MASK, EXTENDED_MASK = 0x7FF, 0x1FFFFFFF
 MAX_FRAME_BITS = 512  # CAN FD
 MAX_MULTIPLEXERS = 8  # nested
-_LINE = re.compile(
+_DEFINITION = re.compile(
     r"^[ \t]*(?:BO_[ \t]+(\d{1,10})[ \t]+(\w+)|SG_[ \t]+(\w+)(.*))", re.MULTILINE | re.IGNORECASE
 )
 _LAYOUT = re.compile(
-    r"""(?P<mux>M|m\d{1,9}M?)?:(?P<start>\d{1,3})\|(?P<length>\d{1,2})@(?P<order>[01])(?P<sign>[+-])
+    r"""(?:m(?P<selected>\d{1,9}))?M?:(?P<start>\d{1,3})\|(?P<length>\d{1,2})@(?P<order>[01])(?P<sign>[+-])
     \((?P<scale>[^,]+),(?P<offset>[^)]+)\)\[(?P<low>[^|]+)\|(?P<high>[^]]+)\]"(?P<unit>[^"]*)""",
     re.VERBOSE,
 )
@@ -49,14 +51,17 @@ class Signal:
         if end > 8 * len(data):
             return None
         whole = int.from_bytes(data, "little" if self.little_endian else "big")
-        bits = whole >> (self.start if self.little_endian else 8 * len(data) - end) & (2**self.length - 1)
+        bits = whole >> (self.start if self.little_endian else 8 * len(data) - end) & ((1 << self.length) - 1)
         if self.is_float:
-            return float(
-                struct.unpack("<f" if self.length == 32 else "<d", bits.to_bytes(self.length // 8, "little"))[
-                    0
-                ]
-            )
+            return float(np.frombuffer(bits.to_bytes(8, "little"), f"<f{self.length // 8}")[0])
         return bits - (bits >> (self.length - 1) << self.length if self.signed else 0)
+
+
+class _Line(NamedTuple):
+    number: int  # of the message
+    message: str
+    name: str
+    layout: str  # the rest of the line, without spaces
 
 
 class Database:
@@ -78,7 +83,7 @@ class Database:
 
     def signal(self, name: str) -> Signal:
         """By its name, or as Message.Signal. Letter case counts only between two that differ in no more."""
-        names = [(line, (line[2], f"{line[1]}.{line[2]}")) for line in self._lines]
+        names = [(line, (line.name, f"{line.message}.{line.name}")) for line in self._lines]
         found = [line for line, known in names if name in known] or [
             line for line, known in names if name.lower() in map(str.lower, known)
         ]
@@ -89,16 +94,15 @@ class Database:
             raise InputError(f"{name} may be {', '.join(signal.name for signal in signals)}")
         return signals[0]
 
-    def _signal_lines(self) -> Iterator[tuple[int, str, str, str]]:
-        """The message's number and name, the signal's name, and the rest of its line without spaces."""
+    def _signal_lines(self) -> Iterator[_Line]:
         message = None
-        for number, message_name, name, rest in _LINE.findall(self._text):
+        for number, message_name, name, rest in _DEFINITION.findall(self._text):
             if number:
                 message = int(number), message_name
             elif message:
-                yield *message, name, "".join(rest.split())
+                yield _Line(*message, name, "".join(rest.split()))
 
-    def _parsed(self, line: tuple[int, str, str, str], depth: int = 0) -> Signal:
+    def _parsed(self, line: _Line, depth: int = 0) -> Signal:
         number, message, name, rest = line
         unreadable = InputError(f"{self._name} has no valid definition of {message}.{name}")
         if not (fields := _LAYOUT.match(rest)) or depth > MAX_MULTIPLEXERS:
@@ -112,24 +116,32 @@ class Database:
         if not (0 < length <= 64 and start < MAX_FRAME_BITS) or (is_float and length not in (32, 64)):
             raise unreadable
         extended = number > STANDARD_MASK  # by its top bit, which some files leave out
-        signal = Signal(
-            *(f"{message}.{name}", number & EXTENDED_MASK, extended, extended and self._is_j1939(number)),
-            *(start, length, fields["order"] == "1", fields["sign"] == "-", is_float),
-            *(scale, offset, (low, high) if low < high else None, fields["unit"]),
+        return Signal(
+            name=f"{message}.{name}",
+            frame_id=number & EXTENDED_MASK,
+            is_extended=extended,
+            is_j1939=extended and self._is_j1939(number),
+            start=start,
+            length=length,
+            little_endian=fields["order"] == "1",
+            signed=fields["sign"] == "-",
+            is_float=is_float,
+            scale=scale,
+            offset=offset,
+            limits=(low, high) if low < high else None,
+            unit=fields["unit"],
+            selector=self._selector(line, fields["selected"], depth) if fields["selected"] else None,
         )
-        if not (fields["mux"] or "").startswith("m"):
-            return signal
-        stated = self._statement(rf"SG_MUL_VAL_\s+{number}\s+{name}\s+(\w+\s[^;]*)")
-        selector_name, ranges = (
-            stated.split(None, 1) if stated else (None, "{0}-{0}".format(fields["mux"].strip("mM")))
-        )
+
+    def _selector(self, line: _Line, value: str, depth: int) -> tuple[Signal, tuple[range, ...]]:
+        """A message's one multiplexer, unless a statement names another and its values."""
+        stated = self._statement(rf"SG_MUL_VAL_\s+{line.number}\s+{line.name}\s+([^;]*)")
+        spans = re.findall(r"(\d{1,18})\s*-\s*(\d{1,18})", stated) or [(value, value)]
         for other in self._lines:
-            if other[0] == number and (other[2] == selector_name if stated else other[3].startswith("M:")):
-                spans = tuple(
-                    range(int(a), int(b) + 1) for a, b in re.findall(r"(\d{1,18})\s*-\s*(\d{1,18})", ranges)
-                )
-                return replace(signal, selector=(self._parsed(other, depth + 1), spans))
-        raise unreadable
+            selects = [other.name] == stated.split()[:1] if stated else other.layout.startswith("M:")
+            if selects and other.number == line.number:
+                return self._parsed(other, depth + 1), tuple(range(int(a), int(b) + 1) for a, b in spans)
+        raise InputError(f"{self._name} has no multiplexer for {line.message}.{line.name}")
 
     def _is_j1939(self, number: int) -> bool:
         kinds = re.findall(r'"([^"]*)"', self._statement(r'BA_DEF_\s+BO_\s+"VFrameFormat"\s+ENUM([^;]*)'))

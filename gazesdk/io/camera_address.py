@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gazesdk import checks
 from gazesdk.errors import InputError
+from gazesdk.passwords import redact
 
 LIMITS = {"width": checks.MAX_FRAME_SIDE, "height": checks.MAX_FRAME_SIDE, "fps": 1000}
 
@@ -21,7 +22,9 @@ class CameraAddress(NamedTuple):
         scheme, _, rest = address.partition("://")
         device, _, query = rest.partition("?")
         if not (number := re.fullmatch(r"(?:/dev/video)?([0-9]{1,2})", device)):
-            raise InputError(f"a camera's number must follow {scheme}://, as in {scheme}://0, not {device!r}")
+            raise InputError(
+                f"a camera's number must follow {scheme}://, as in {scheme}://0, not {redact(device)!r}"
+            )
         known = (*LIMITS, "format") if scheme == "v4l2" else tuple(LIMITS)
         mode, pixel_format = {}, None
         for setting in filter(None, query.split("&")):

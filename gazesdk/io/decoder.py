@@ -9,7 +9,7 @@ import numpy as np
 
 from gazesdk.arrays import Pixels
 from gazesdk.errors import SourceError
-from gazesdk.io.concatenated import next_marked, next_mp4
+from gazesdk.io.concatenated import next_by_mark, next_by_sizes
 from gazesdk.io.pixels import bit_depth, eight_bits, square_size
 
 try:
@@ -43,7 +43,7 @@ class Decoder:
         self.path, self._bits, self._pixel_aspect, self._start = path, bits, pixel_aspect, start
         self._given = bits, pixel_aspect
         try:
-            self._next_start = next_mp4(path, start)
+            self._next_start = next_by_sizes(path, start)
         except OSError as error:
             raise SourceError(f"cannot read {path}: {error.strerror}") from error
         self._container, self._stream = _open(path, start, self._next_start or 0)
@@ -82,7 +82,9 @@ class Decoder:
             # A programme that starts in mid-file gets streams of its own, which PyAV does not show.
             with suppress(SourceError):
                 return Decoder(self.path, *self._given, self._start + self._read_to)
-        start = self._next_start or next_marked(self.path, self._format, self._start + max(self._read_to, 64))
+        start = self._next_start or next_by_mark(
+            self.path, self._format, self._start + max(self._read_to, 64)
+        )
         return Decoder(self.path, *self._given, start) if start else None
 
     def close(self) -> None:

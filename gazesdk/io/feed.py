@@ -1,5 +1,7 @@
 """Gives the monitor results from a camera, a video or a log of `gazesdk track`. It needs OpenCV."""
 
+import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -9,8 +11,9 @@ from typing import Any, NamedTuple
 from gazesdk.errors import InputError, SourceError
 from gazesdk.io import Frame, open_source
 from gazesdk.io.replay import LOG_SUFFIXES, read_results
-from gazesdk.io.sources import is_address
+from gazesdk.io.sources import is_address, is_device
 from gazesdk.io.watchdog import POLL_SECONDS, SILENT, Outage, Watchdog
+from gazesdk.passwords import redact
 from gazesdk.result import Result
 from gazesdk.tracking.tracker import Tracker
 
@@ -33,26 +36,37 @@ class Feed:
         **reading: Any,
     ) -> None:
         """`source` and `reading` are as for `open_source`."""
-        self.is_replay = False
+        self.is_replay, self.live = False, False
+        self.files: list[Path] = []
+        self.frame_count: int | None = None
+        self.rate: float | None = None
         if isinstance(source, str) and not is_address(source) and Path(source).suffix.lower() in LOG_SUFFIXES:
             if reading:
                 raise InputError(
                     f"{source} holds no pictures, so the options for reading them cannot be used"
                 )
-            self.is_replay = True
-            self.name, self.files, self.live = source, [Path(source)], False
-            self.frame_count, self.rate = None, None
+            self.is_replay, self.name, self.files = True, source, [Path(source)]
             self._sightings: Iterator[Sighting | Outage] = (
                 Sighting(r, None) for r in read_results(Path(source))
             )
             return
-        open_it = partial(open_source, source, **reading)
-        tracker, opened = make_tracker(), open_it()
-        self.name, self.files, self.live = opened.name, list(opened.files), opened.live
-        self.frame_count, self.rate = opened.frame_count, opened.frames_per_second
-        frames: Iterable[Frame | Outage] = (
-            stack.enter_context(Watchdog(opened, open_it)) if opened.live else stack.enter_context(opened)
-        )
+        tracker, open_it = make_tracker(), partial(open_source, source, **reading)
+        frames: Iterable[Frame | Outage]
+        try:
+            opened = open_it()
+        except SourceError as error:
+            # Nobody reads a service's errors. Its missing camera must be an alert, as it is later on.
+            if not ("NOTIFY_SOCKET" in os.environ and isinstance(source, str) and is_device(source)):
+                raise
+            logging.getLogger("gazesdk").warning("gazesdk: %s; waiting for it", error)
+            self.name, self.live = redact(source), True
+            frames = stack.enter_context(Watchdog(None, open_it))
+        else:
+            self.name, self.files, self.live = opened.name, list(opened.files), opened.live
+            self.frame_count, self.rate = opened.frame_count, opened.frames_per_second
+            frames = (
+                stack.enter_context(Watchdog(opened, open_it)) if self.live else stack.enter_context(opened)
+            )
         self._sightings = (
             frame if isinstance(frame, Outage) else _sighting(tracker, frame) for frame in frames
         )

@@ -57,7 +57,7 @@ def open_pipeline(pipeline: str, name: str | None = None) -> Source:
     if not (capture and capture.isOpened()):
         raise SourceError(
             f"cannot open {name}: an element, device or file is missing, is in use, or lacks that mode "
-            "(GST_DEBUG=2 shows which; gazesdk doctor lists the cameras)"
+            "(GST_DEBUG=2 shows which; gazesdk doctor lists each camera's address)"
         )
     return _Recording(capture, name, files) if files else LiveSource(capture, name)
 

@@ -19,6 +19,7 @@ from gazesdk.io.stills import IMAGE_SUFFIXES
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 DEFAULT_RATE, MAX_RATE = 30.0, 240.0
 RESERVE_BYTES = 16 * 2**20
+BUFFER_BYTES = 2**18  # FFmpeg holds this much back, and writes it at once
 MAX_HOLD_SECONDS = 5.0  # a longer gap between frames is cut short
 
 WritePicture = Callable[[Frame, Pixels], None]
@@ -37,7 +38,7 @@ def open_pictures(path: Path, source: Source) -> AbstractContextManager[WritePic
     path.mkdir(exist_ok=True)
 
     def write(frame: Frame, picture: Pixels) -> None:
-        _require_room(target := path / source.files[frame.number].name)
+        require_room(target := path / source.files[frame.number].name)
         write_image(target, picture)
 
     return nullcontext(write)
@@ -101,7 +102,7 @@ class _Video:
         self._due = 0.0  # the timestamp of the video's next frame
 
     def write(self, frame: Frame, picture: Pixels) -> None:
-        _require_room(self._path)
+        require_room(self._path, BUFFER_BYTES)
         if self._last is None:
             codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
             if not self.writer.open(self._partial, codec, self._rate, picture.shape[1::-1]):
@@ -128,13 +129,13 @@ def _fitted(picture: Pixels, like: Pixels) -> Pixels:
     return np.asarray(cv2.warpAffine(picture, placing, (width, height)), np.uint8)
 
 
-def _require_room(path: Path) -> None:
+def require_room(path: Path, needed: int = 0) -> None:
     """Pictures give way first: they would take the last room from the logs and reports beside them."""
     try:
         total, _, free = shutil.disk_usage(path.resolve().parent)
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror}") from error
-    if free < min(RESERVE_BYTES, total / 4):
+    if free - needed < min(RESERVE_BYTES, total / 4):
         raise OutputError(f"cannot write {path}: the disk is full")
 
 

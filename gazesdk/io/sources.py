@@ -18,6 +18,10 @@ from gazesdk.passwords import CREDENTIAL_PREFIX, credential, may_hold_password, 
 MAX_CAMERA_INDEX = 99  # OpenCV reads the hundreds as a choice of back end
 MIN_FPS, MAX_FPS = 0.01, 1000
 URL = re.compile(r"[\w+.-]+://")
+MISTYPED = (
+    "the source is neither a file nor an address such as rtsp://user:password@host/path "
+    "(it is not shown, as it may hold a password)"
+)
 
 PathName = str | os.PathLike[str]
 
@@ -50,7 +54,7 @@ def open_source(
         return _open_videos([_segment(each) for each in source], fps, bits, pixel_aspect)
     if not isinstance(source, str | int | os.PathLike) or source == "":
         raise InputError(f"a source must be a path, a camera index or a stream address, not {source!r}")
-    if isinstance(source, int) or _is_device(source):
+    if isinstance(source, int) or is_device(source):
         if fps or bits:
             raise InputError("--fps and --bits are for files, not for a camera, a stream or a pipeline")
         return _open_device(source, pixel_aspect)
@@ -66,10 +70,15 @@ def is_address(source: str) -> bool:
     return "://" in source or bool(is_pipeline) or may_hold_password(source)
 
 
-def _is_device(source: PathName) -> bool:
+def is_mistyped(source: str) -> bool:
+    return is_address(source) and not (URL.match(source) or gstreamer.APPSINK.search(source))
+
+
+def is_device(source: PathName) -> bool:
+    """Whether it is a camera, a stream or a pipeline."""
     if isinstance(source, str) and (is_address(source) or (source.isdecimal() and not Path(source).exists())):
         return True
-    return Path(source).is_char_device()
+    return Path(source).is_char_device() or bool(re.match(r"/dev/(video|v4l/)", os.fspath(source)))
 
 
 def _plain_file(path: Path) -> Path:
@@ -81,7 +90,7 @@ def _plain_file(path: Path) -> Path:
 
 
 def _segment(name: object) -> Path:
-    if not isinstance(name, str | os.PathLike) or _is_device(name) or is_image(_plain_file(Path(name))):
+    if not isinstance(name, str | os.PathLike) or is_device(name) or is_image(_plain_file(Path(name))):
         raise InputError(f"only video files can be joined into a trip, not {redact(str(name))}")
     return Path(name)
 
@@ -123,8 +132,5 @@ def _open_address(address: str) -> Source:
     if address.startswith(gstreamer.PREFIX) or (gstreamer.APPSINK.search(address) and not URL.match(address)):
         return gstreamer.open_pipeline(address.removeprefix(gstreamer.PREFIX))
     if not URL.match(address):
-        raise SourceError(
-            "the source is neither a file nor an address such as rtsp://user:password@host/path "
-            "(it is not shown, as it may hold a password)"
-        )
+        raise SourceError(MISTYPED)
     return open_stream(address)

@@ -69,3 +69,11 @@ def test_no_cluster_is_ever_started(cli, tmp_path, monkeypatch, address):
     monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
     status, _, err = cli("track", tmp_path / "a.mp4", "--out-dir", tmp_path, "--ray", address)
     assert (status, "--ray takes HOST:PORT" in err) == (1, True)
+
+
+def test_a_cluster_with_no_gpu_is_refused_and_not_waited_for(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: None)
+    monkeypatch.setattr("ray.cluster_resources", lambda: {"CPU": 8.0})
+    arguments = tmp_path / "a.mp4", "--out-dir", tmp_path, "--ray", "auto", "--device", "cuda"
+    status, _, err = cli("track", *arguments)
+    assert (status, "--num-gpus=1" in err) == (1, True)

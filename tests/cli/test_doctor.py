@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -78,3 +79,19 @@ def test_the_gpu_is_compared_with_the_cpu(cli, monkeypatch, tmp_path, error, sta
     code, found = findings(cli)
     assert (code, found["GPU"]["status"], found["GPU test"]["status"]) == (error, "ok", status)
     assert list(tmp_path.glob("*.engine"))
+
+
+def test_a_monochrome_csi_sensor_is_given_its_v4l2_address(root, monkeypatch):
+    def enumerate_formats(camera, request, asked):
+        codes = os.pread(camera.fileno(), 99, 0).split(b",")
+        if (index := int.from_bytes(asked[:4], "little")) >= len(codes):
+            raise OSError("EINVAL")
+        return asked[:44] + codes[index] + asked[48:]  # struct v4l2_fmtdesc
+
+    monkeypatch.setattr(board.fcntl, "ioctl", enumerate_formats)
+    for number, codes in enumerate(["Y10 ,GREY", "RG10"]):
+        folder = f"sys/class/video4linux/video{number}"
+        root({f"{folder}/name": "vi-output, a", f"{folder}/index": "0", f"dev/video{number}": codes})
+    mono, colour = board.check_cameras()
+    assert (mono.status, mono.detail) == ("ok", "v4l2://0?format=GREY: vi-output, a")
+    assert colour.detail.startswith("csi://0")

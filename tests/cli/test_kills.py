@@ -4,7 +4,7 @@ import json
 import re
 import stat
 from pathlib import Path
-from signal import SIGINT, SIGKILL, SIGTERM
+from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 import cv2
 import pytest
@@ -15,7 +15,9 @@ from gazesdk.io import open_source
 from pictures import face_picture, portrait, write_video
 from signalled import plug_in_gpu, run_signalled
 
-pytestmark = pytest.mark.parametrize("signal", [SIGKILL, SIGTERM, SIGINT], ids=lambda signal: signal.name)
+pytestmark = pytest.mark.parametrize(
+    "signal", [SIGKILL, SIGTERM, SIGINT, SIGHUP], ids=lambda signal: signal.name
+)
 
 EARLIER = b"earlier work\n"
 INFER, SYNC = "gazesdk.Tracker.infer", "os.fsync"  # at the second, a file is written but not yet in place

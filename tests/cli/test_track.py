@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -161,3 +162,39 @@ def test_a_turned_and_mirrored_camera_is_drawn_upright(cli, tmp_path, command):
         with open_source(video) as frames:
             drawn.append(next(iter(frames)).image)
     assert cv2.absdiff(*drawn).mean() < 3 < cv2.absdiff(drawn[0][:, ::-1].copy(), drawn[1]).mean()
+
+
+def test_a_closed_pipe_costs_no_other_output(video, tmp_path):
+    command = [sys.executable, "-m", "gazesdk", "track", video, "--out", "-", "--video", tmp_path / "a.avi"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.close()
+        assert process.stderr.read() == "gazesdk: cannot write standard output: Broken pipe\n"
+    with open_source(tmp_path / "a.avi") as frames:
+        assert (process.returncode, len(list(frames))) == (1, 40)
+
+
+@pytest.mark.parametrize(
+    ("size", "log", "drawn", "lost"),
+    [("400k", "disk/a.jsonl", "disk/a.avi", "a.avi"), ("16k", "disk/a.jsonl", "a.avi", "a.jsonl")],
+)
+def test_a_full_disk_costs_one_output_and_names_it(video, tmp_path, size, log, drawn, lost):
+    (tmp_path / "disk").mkdir()
+    script = f'mount -t tmpfs -o size={size} none disk || exit 77; "$@"; s=$?; cp -r disk/. .; exit $s'
+    unshare = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], cwd=tmp_path).returncode:
+        pytest.skip("needs the right to mount a small file system")
+    command = [sys.executable, "-m", "gazesdk", "track", video, "--out", log, "--video", drawn]
+    run = subprocess.run([*unshare, *command], cwd=tmp_path, capture_output=True, text=True)
+    [message], [kept] = run.stderr.splitlines(), {"a.jsonl", "a.avi"} - {lost}
+    assert (run.returncode, lost in message, kept in message) == (1, True, False), message
+    assert [path.name for path in tmp_path.glob("*a.*")] == [kept]
+    assert len(lines(tmp_path / kept) if kept == "a.jsonl" else list(open_source(tmp_path / kept))) == 40
+
+
+def test_a_video_keeps_the_shape_of_a_picture_of_another(tmp_path):
+    with open_video(tmp_path / "a.avi", 10) as write:
+        for number, width in enumerate([64, 32]):
+            picture = np.full((32, width, 3), 200, np.uint8)
+            write(Frame(picture, number / 10, number), picture)
+    row = list(open_source(tmp_path / "a.avi"))[1].image[16, :, 0]
+    assert np.flatnonzero(row > 100).tolist() == list(range(16, 48))

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -123,3 +124,24 @@ def test_onnx_runtimes_telemetry_is_off(tmp_path):
     code = "import os, gazesdk; gazesdk.Tracker(); assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     subprocess.run([sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_service_raises_an_alert_for_a_camera_that_is_not_there_at_the_start(monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", "notify")
+    with ExitStack() as stack:
+        assert next(iter(feed.Feed(stack, "97", gazesdk.Tracker))).cause == "no_camera"
+
+
+def test_the_unit_has_the_groups_and_the_folder_that_the_monitor_needs(cli):
+    unit = cli("service", "--", "0")[1].splitlines()
+    assert {"SupplementaryGroups=video audio render dialout", "StateDirectory=gazesdk"} <= set(unit)
+
+
+def test_a_forked_child_can_use_a_tracker_with_threads_and_exit():
+    code = """import gazesdk, numpy, os, signal
+tracker = gazesdk.Tracker(threads=2)
+if child := os.fork():
+    raise SystemExit(os.waitpid(child, 0)[1] != 0)
+signal.alarm(30)
+tracker.infer(numpy.zeros((64, 64), "uint8"))"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -189,7 +189,8 @@ def make_tensorrt(machine):
             self._network.model = onnx.load_from_string(bytes(memoryview(model)))
             self._errors = broken_rules(self._network.model)
             machine.has_plugins = True
-            plugins = {"RoiAlign"} if self._flags else {"RoiAlign", "InstanceNormalization"}
+            is_native = parser_flags.NATIVE_INSTANCENORM in self._flags
+            plugins = {"RoiAlign"} if is_native else {"RoiAlign", "InstanceNormalization"}
             self._network.plugins = any(node.op_type in plugins for node in self._network.model.graph.node)
             if major == 8 and not self._network.bits & 1:
                 self._errors.append("the parser only supports networks with an explicit batch dimension")

@@ -1,18 +1,24 @@
 """The real back-end code, against a strict double of each TensorRT release."""
 
 import gc
+import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import pytest
 
 import gazesdk
+from detectors import constant_detector
 from engines.gpu_double import VERSIONS, Machine
 from engines.small_models import SMALL, tiny_network, write_faces
-from gazesdk.engines.loading import bundled_engines, bundled_file
+from gazesdk.engines.loading import Loader, bundled_engines, bundled_file
 from gazesdk.engines.plan import read_plan
+from gazesdk.scene import ObjectDetector
 from gazesdk_export import Settings, export
 from gazesdk_export.convert.tensorrt_rules import broken_rules
 from pictures import scene
@@ -202,3 +208,52 @@ def test_the_double_refuses_what_tensorrt_refuses(machine, cli, tmp_path):
     assert not execution.execute_async_v3(0)  # no address is set
     del execution
     context.pop()
+
+
+def test_a_plan_with_a_plugin_loads_in_a_process_that_has_parsed_nothing(machine, cli, tmp_path, monkeypatch):
+    """The first release's plans for TensorRT 8.6 hold one, and a user's network may."""
+    gpu, plan = machine(VERSIONS[0]), tmp_path / "eyes.engine"
+    monkeypatch.setattr(gpu.tensorrt, "OnnxParserFlag", SimpleNamespace(NATIVE_INSTANCENORM=None))
+    assert cli("build", bundled_file("eyes.onnx"), "-o", plan)[0] == 0
+    machine(VERSIONS[0])
+    Loader("cuda").runner(plan, "gaze")
+    machine(VERSIONS[0]).tensorrt.init_libnvinfer_plugins = lambda *_: False
+    with pytest.raises(gazesdk.EngineError, match="could not load its plan"):
+        Loader("cuda").runner(plan, "gaze")
+
+
+def test_no_bundled_network_needs_a_plugin(machine, cli):
+    machine(VERSIONS[0])
+    assert cli("build")[0] == 0
+    (restarted := machine(VERSIONS[0])).tensorrt.init_libnvinfer_plugins = lambda *_: False
+    assert (cli("build")[0], restarted.builds) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("distort", "is_refused"),
+    [
+        (lambda rows: rows[:, [1, 0, 2, 3]], False),  # a near tie, the other way round
+        (lambda rows: np.where(rows[..., 4:5] < 0.01, rows[..., [1, 0, 3, 2, 4, 5]], rows), False),  # the cut
+        (lambda rows: rows[..., [1, 0, 3, 2, 4, 5]], True),
+        (lambda rows: rows * [1, 1, 1, 1, 0.9, 1], True),
+        (lambda rows: rows * np.nan, True),
+    ],
+)
+def test_a_detectors_best_boxes_are_compared_in_any_order(machine, tmp_path, distort, is_refused):
+    machine().distort = distort
+    rows = [
+        [2, 30, 9, 60, 0.8001, 0],
+        [40, 5, 60, 20, 0.8, 1],
+        [0, 50, 9, 60, 0.002, 0],
+        [50, 0, 60, 9, 0.002, 2],
+    ]
+    model = constant_detector(tmp_path / "best.onnx", rows)
+    with pytest.raises(gazesdk.EngineError, match="differs") if is_refused else nullcontext():
+        ObjectDetector(model, device="cuda")
+
+
+def test_bench_compares_the_devices(machine, cli):
+    machine().distort = lambda tensor: time.sleep(0.01) or tensor
+    report = json.loads(cli("bench", "--compare", "--frames", 3, "--json")[1])
+    assert report["faster"] == "cpu"
+    assert [report[device]["frames_with_face"] for device in ("cpu", "cuda")] == [3, 3]

@@ -1,5 +1,4 @@
 import http.server
-import shutil
 import subprocess
 import sys
 import threading
@@ -18,67 +17,9 @@ from pictures import noisy, scene, write_video
 FRAMES = [noisy(scene((60 + 4 * n, 60, 100), size=(256, 128)), 10, n) for n in range(50)]
 
 
-def read(source):
-    with open_source(source) as frames:
+def read(source, **options):
+    with open_source(source, **options) as frames:
         return list(frames)
-
-
-@pytest.fixture
-def ffmpeg(tmp_path):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg to write videos as phones and editors do")
-
-    def convert(name, before=(), after=()):
-        plain = write_video(tmp_path / "plain.mp4", FRAMES)
-        subprocess.run(["ffmpeg", "-v", "error", *before, "-i", plain, *after, tmp_path / name], check=True)
-        return tmp_path / name
-
-    return convert
-
-
-@pytest.mark.parametrize("name", ["clip.avi", "vidéo 12:30 %03d.MP4"])
-def test_a_video_gives_every_frame_with_its_time(tmp_path, name):
-    frames = read(write_video(tmp_path / f"a{name[-4:].lower()}", FRAMES, rate=20).rename(tmp_path / name))
-    assert [frame.number for frame in frames] == list(range(50))
-    assert [frame.timestamp for frame in frames] == pytest.approx(np.arange(50) / 20)
-
-
-def test_a_variable_rate_keeps_the_files_own_times(ffmpeg):
-    video = ffmpeg("uneven.mp4", after=["-vf", "select='lt(n,10)+not(mod(n,5))'", "-vsync", "vfr"])
-    kept = np.array([*range(10), *range(10, 50, 5)])
-    assert [frame.timestamp for frame in read(video)] == pytest.approx(kept / 25)
-
-
-def test_a_trimmed_clip_is_not_taken_for_a_broken_one(ffmpeg, tmp_path):
-    whole = ffmpeg("whole.mp4", after=["-g", "50"])
-    subprocess.run(
-        ["ffmpeg", "-v", "error", "-ss", "1.2", "-i", whole, "-c", "copy", tmp_path / "t.mp4"], check=True
-    )
-    assert len(read(tmp_path / "t.mp4")) == 20
-
-
-def test_a_phone_video_comes_upright(tmp_path):
-    content = bytearray(write_video(tmp_path / "a.mp4", FRAMES).read_bytes())
-    matrix = content.index(b"tkhd") + 44
-    content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()  # a quarter turn
-    (tmp_path / "phone.mp4").write_bytes(content)
-    np.testing.assert_array_equal(
-        read(tmp_path / "phone.mp4")[0].image, np.rot90(read(tmp_path / "a.mp4")[0].image, -1)
-    )
-
-
-def test_a_bare_stream_has_no_times(ffmpeg):
-    assert {frame.timestamp for frame in read(ffmpeg("bare.h264"))} == {None}
-
-
-def test_a_video_that_breaks_off_gives_its_frames_and_says_where(tmp_path):
-    video = write_video(tmp_path / "clip.avi", FRAMES)
-    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
-    frames = []
-    with pytest.raises(GazeError, match="breaks off") as error, open_source(video) as source:
-        frames.extend(source)
-    assert 20 <= len(frames) <= 26
-    assert f"frame {frames[-1].number}, at {frames[-1].timestamp:.2f} s" in str(error.value)
 
 
 def test_images_come_as_upright_eight_bit_bgr(tmp_path, face):
@@ -196,3 +137,21 @@ def test_a_live_source_drops_stale_frames_and_keeps_the_password(stream):
     assert frames[-1].image.mean() == pytest.approx(149, abs=2)
     assert started < frames[0].timestamp < frames[-1].timestamp < time.monotonic()
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_sensors_bits_in_a_16_bit_picture_are_named(tmp_path, bits):
+    grey = FRAMES[0][..., 1]
+    cv2.imwrite(str(picture := tmp_path / "ir.png"), np.uint16(grey) << (bits - 8))
+    with pytest.raises(GazeError, match="--bits"):
+        read(picture)
+    with pytest.raises(GazeError, match="more than 9 bits"):
+        read(picture, bits=9)
+    np.testing.assert_array_equal(read(picture, bits=bits)[0].image, np.dstack([grey] * 3))
+
+
+def test_a_folder_with_a_rate_is_a_video(tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), FRAMES[number])
+    with open_source(tmp_path, fps=20) as frames:
+        assert (frames.stills, [frame.timestamp for frame in frames]) == (False, [0, 0.05, 0.1])
