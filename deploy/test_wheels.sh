@@ -6,15 +6,13 @@ require qemu-aarch64-static "apt-get install qemu-user-static"
 [ $# -gt 0 ] || set -- 3.10 3.12
 cd "$work" # away from the checkout's gazesdk/, which would hide the installed one
 
-# qemu looks here first. Shown the host's x86 /proc/cpuinfo, ONNX Runtime crashes as it loads.
+# qemu looks in such a root first. All runs on an AGX Orin in its factory power mode, with 8 of 12 cores on.
 sysroot="$work/sysroot"
-mkdir -p "$sysroot/proc"
-ln -sfn /usr/aarch64-linux-gnu/lib "$sysroot/lib"
-for ((core = 0; core < $(nproc --all); core++)); do
-  printf '%s\t: %s\n' processor "$core" Features "fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp asimddp" \
-    "CPU implementer" 0x41 "CPU architecture" 8 "CPU variant" 0x4 "CPU part" 0xd0b "CPU revision" 1
-  echo
-done >"$sysroot/proc/cpuinfo"
+orin() { python "$root/deploy/orin_root.py" "$sysroot" "$@"; }
+track='import sys, numpy, gazesdk, onnxruntime
+assert gazesdk.Tracker().infer(numpy.load("face.npy")).primary
+print("ok     a face with", sys.argv[1], "on Python", sys.version.split()[0], "and ONNX Runtime", onnxruntime.__version__)'
+python -c 'import sys, cv2, numpy; numpy.save("face.npy", cv2.imread(sys.argv[1]))' "$root/tests/data/portraits/a_ahead.jpg"
 
 for version in "$@"; do
   wheel=$(echo "$root"/dist/gazesdk-*-cp"${version/./}"-*aarch64.whl)
@@ -31,6 +29,7 @@ for version in "$@"; do
     [ -d "$1" ] || "$host/bin/python" -m pip install -q --only-binary :all: --target "$@" "numpy==$numpy" \
       --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --platform manylinux_2_35_aarch64
   }
+  orin 0-7 12
   rm -rf "$board"
   fetch "$board" "$wheel" opencv-python-headless==4.8.0.74
   rm -rf "${board:?}"/{gazesdk*,cv2,opencv*}
@@ -43,4 +42,10 @@ for version in "$@"; do
 
   PYTHONPATH="$board:$tools" "${arm[@]}" -m pytest -q -p no:cacheprovider "$root/tests/core"
   python "$root/deploy/check_wheel.py" "$wheel" -- env PYTHONPATH="$board" "${arm[@]}"
+  PYTHONPATH="$board" "${arm[@]}" -c 'import av, sys; next(av.open(sys.argv[1]).decode(video=0))' \
+    "$root/gazesdk/driver/demo_drive.mp4"
+  for mode in "0-3 8" "0-3 6" "0,2-4 6"; do
+    orin "${mode% *}" "${mode#* }"
+    PYTHONPATH="$board" "${arm[@]}" -c "$track" "cores ${mode% *} of ${mode#* } on"
+  done
 done

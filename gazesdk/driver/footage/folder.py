@@ -17,7 +17,7 @@ from gazesdk.driver.footage import encoder
 from gazesdk.driver.output import Output
 from gazesdk.errors import GazeError, OutputError
 from gazesdk.files import atomic_path, despite_full_disk
-from gazesdk.io.pictures import _require_room as require_room
+from gazesdk.io.pictures import require_room
 
 # Nothing else in the folder is ever removed.
 OURS = re.compile(rf"\.?({ID_PATTERN})(\.partial-[0-9a-f]+)?(\.jpg|\.webm|{re.escape(encoder.SUFFIX)})")
