@@ -18,13 +18,14 @@ BURST_FRAMES = 12  # more than a camera's buffer holds
 class Clock:
     def __init__(self, settings: Settings) -> None:
         self._gap, self._view = settings.timing.gap, settings.view
+        self._unseen = settings.timing.unseen
         self._waits: deque[float] = deque(maxlen=WAITS)
         self._stamps: deque[float] = deque(maxlen=BURST_FRAMES)
         self.now = self.last_frame = -math.inf
         self.wait = 0.0  # since the frame before
         self.step = 0.0  # the time that this frame stands for: `wait`, or 0 after a hole or with no frame
         self.bridge = self._gap  # two sightings this close vouch for the time between them
-        self.fault: Cause | None = None
+        self.fault: Cause | None = None  # as of the last frame
 
     def advance(self, timestamp: float, has_frame: bool) -> None:
         stamp = checks.number(timestamp, "timestamp")
@@ -52,7 +53,7 @@ class Clock:
         stamps.append(stamp)
         if self.wait:
             waits.append(self.wait)
-        usual = sorted(waits)[-RANK if len(waits) >= RANK else 0] if waits else 0.0
+        usual = sorted(waits)[-RANK if len(waits) >= RANK else 0] if len(waits) > 1 else 0.0
         reach = BRIDGED_WAITS * usual
         self.bridge = (
             self._gap if reach < self._gap else min(reach, max(view.slowest_frame, self._gap))
@@ -61,5 +62,5 @@ class Clock:
             self.fault = Cause.BAD_CLOCK
         elif usual > self._gap + EPSILON and len(waits) >= RANK:
             self.fault = Cause.BAD_CLOCK if usual > view.slowest_frame else Cause.LOW_FRAME_RATE
-        else:
-            self.fault = None
+        else:  # an app that says nothing for this long has had no picture
+            self.fault = Cause.NO_CAMERA if self.wait >= self._unseen and len(waits) > RANK else None

@@ -28,7 +28,7 @@ class Eyelids:
     def calibrated(self) -> bool:
         return self.seconds >= self._needed
 
-    def read(self, seen: Evidence, closure: "Closure") -> None:
+    def read(self, seen: Evidence, closure: "Closure", aside: bool) -> None:
         if (face := seen.driver) is None:
             return
         left, right = face.eyes.left, face.eyes.right
@@ -38,7 +38,7 @@ class Eyelids:
         share, closing = min(reading / self.level, 1.0), closure.spell.ongoing
         shut = face.eyes.closed or (share < self._eyes.reopened if closing else share <= self._eyes.shut)
         # Lids seen from far aside or above look shut, so such a view can only carry a closure on, or end it.
-        if face.reliable or (closure.carried if shut else closing):
+        if face.reliable or (closing and (closure.carried or not (shut and aside))):
             seen.shut, seen.openness, self._reading = shut, share, reading
 
     def learn(self, step: float) -> None:
@@ -61,6 +61,10 @@ class Trust:
         self._unseen = self._usual_unseen = self._open_seconds = 0.0
         self.given = False
 
+    @property
+    def spent(self) -> bool:
+        return self._doubt >= self._rules.most_doubt
+
     def update(self, seen: Evidence, bridge: float) -> None:
         rules, face, allowed = self._rules, seen.driver, CADENCE_SLACK * self._usual_unseen
         if face is None or seen.shut is None:
@@ -71,7 +75,8 @@ class Trust:
             return
         seen.eye_step = seen.step + min(self._unseen, allowed)
         in_view = (face.eyes.left is not None) + (face.eyes.right is not None)
-        self._doubt = max(self._doubt - in_view * seen.eye_step, 0.0)
+        # At a low frame rate, one frame must not settle it.
+        self._doubt = max(self._doubt - min(in_view * seen.eye_step, rules.most_doubt / rules.sightings), 0.0)
         self.given = self._doubt <= EPSILON
         if seen.shut or self._unseen > bridge:
             self._open_seconds = 0.0
@@ -89,7 +94,7 @@ class Closure:
         self._eyes, self._rules, self._clock = settings.eyes, settings.lids, clock
         self.trust, self.spell = Trust(settings), Spell(settings.timing.dip)
         self._counted = self._sighted = self.vouched = -math.inf
-        self._no_picture, self._was_slumped = settings.timing.no_picture, False
+        self._timing, self._was_slumped = settings.timing, False
         self.reset()
 
     def reset(self) -> None:
@@ -119,20 +124,23 @@ class Closure:
             seen.closure = None
         else:
             self._was_slumped = slumped
-        if aside or slumped or seen.yawning:  # these hide the eyes for a reason that is known
+        # These hide the eyes for a reason that is known.
+        if aside or slumped or seen.yawning or (seen.driver and seen.driver.hand == "eyes"):
             self._shut_since = math.inf
         elif not self.carried and now > self._shut_since:
             seen.shut_unproven = now - self._shut_since
 
     def _is_lost(self, now: float) -> bool:
         if not self.carried:
-            return now - self._sighted > self._clock.bridge
+            return self.trust.spent or now - self._sighted > self._clock.bridge
         # It is the camera that has gone, and not the eyes: `degraded` tells of that.
-        return not self._alarming and self._clock.wait > max(self._no_picture, self._clock.bridge)
+        return not self._alarming and self._clock.wait > max(self._timing.no_picture, self._clock.bridge)
 
     def _see(self, seen: Evidence, shut: bool) -> None:
         spell, now = self.spell, seen.now
-        spell.update(shut, now - self._counted if shut and self.carried else self._clock.since(self._counted))
+        step = now - self._counted if shut and self.carried else self._clock.since(self._counted)
+        # However long the wait for its first frame, a closure is not dated back by more than half a gap.
+        spell.update(shut, step if spell.ongoing else min(step, self._timing.gap))
         if spell.ended:
             if not self._excused and self.trust.given:
                 seen.blink, seen.blink_believed = spell.ended, self._sightings >= self._rules.sightings

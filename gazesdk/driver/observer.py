@@ -52,8 +52,6 @@ class Observer:
             seen.fault = outage if clock.wait >= timing.no_picture - EPSILON else seen.fault
             self._closure.update(seen, self._glance.aside, self._glance.slumped)
         else:
-            if clock.wait >= timing.unseen and not seen.fault:
-                seen.fault = WHY[Cause.NO_CAMERA]
             self._find(seen, result)
             self._watch(seen)
         self._expire(seen)
@@ -76,7 +74,7 @@ class Observer:
         settings, closure, glance, face = self._settings, self._closure, self._glance, seen.driver
         occupant, gaze, behind_lids = self._seat.driver, None, False
         # 1. The eyes, the head and the mouth, as this frame shows them.
-        self.eyelids.read(seen, closure)
+        self.eyelids.read(seen, closure, glance.aside)
         if face and occupant:
             fast = not seen.stopped and (seen.speed is None or seen.speed >= settings.distraction.from_kmh)
             lids_low = seen.openness is not None and (seen.shut or seen.openness < settings.lids.low)

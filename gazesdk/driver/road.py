@@ -171,19 +171,18 @@ class Road:
         if math.hypot(yaw - road.yaw, pitch - road.pitch) < rules.dwell_radius:
             if held:
                 held.seconds -= step / rules.glance_back
-        elif held is None:
-            held, self._eye_moves = _Dwell(yaw, pitch, step), eye_moves
-        elif math.hypot(yaw - held.yaw, pitch - held.pitch) < rules.relearn_radius:
-            held.absorb(yaw, pitch, step)
-        else:
-            held.seconds -= step / 2
-        self._held = held if held and held.seconds > 0 else None
-        if held is None or held.seconds < rules.relearn:
-            if held and held.seconds < rules.first_glance:
-                self._eye_moves = eye_moves  # the move that brought the eyes here is no sign of waking
             return
+        if held is None or held.seconds <= 0:
+            held = self._held = _Dwell(yaw, pitch)
+        if math.hypot(yaw - held.yaw, pitch - held.pitch) >= rules.relearn_radius:
+            held.seconds -= step / 2
+            return
+        held.absorb(yaw, pitch, step)
+        if held.seconds < rules.first_glance:
+            self._eye_moves = eye_moves  # the move that brought the eyes here is no sign of waking
         aside, drop = abs(held.yaw - road.yaw), road.pitch - held.pitch
-        if eye_moves > self._eye_moves and drop <= min(aside / 2, rules.relearn_drop):
+        is_level = drop <= min(aside / 2, rules.relearn_drop)
+        if held.seconds >= rules.relearn and eye_moves > self._eye_moves and is_level:
             self._road, self._head_seconds = held, 0.0
             self.restart(held.seconds)
             self._aim(held)

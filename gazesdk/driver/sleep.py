@@ -4,7 +4,7 @@ import math
 
 from gazesdk.driver.evidence import Evidence, Rule
 from gazesdk.driver.settings import Settings
-from gazesdk.driver.state import AlertKind, Cause
+from gazesdk.driver.state import AlertKind, Cause, Status
 from gazesdk.driver.timers import EPSILON, Spell
 
 
@@ -35,7 +35,7 @@ class Sleep(Rule):
                 f"looking down, with the eyes not seen open, for {eyes.unresponsive:g} s",
             )
             self.raised.setdefault(AlertKind.UNRESPONSIVE, why)
-        if closure is None or closure:
+        if closure or (closure is None and seen.status is Status.EYES_SHUT):
             self._last = seen.now
         elif self.raised and seen.now - self._last >= self._release:
             self.raised.clear()

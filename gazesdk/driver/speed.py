@@ -26,16 +26,24 @@ class RecordedSpeed:
         index = bisect_right(self.times, timestamp)
         return self.speeds[index - 1] if index else None
 
+    def slowest(self, start: float, end: float) -> float:
+        """Between two times. Unknown counts as fast."""
+        first, last = bisect_right(self.times, start), bisect_right(self.times, end)
+        return min(
+            (abs(speed) for speed in self.speeds[max(first - 1, 0) : last] if speed is not None),
+            default=MAX_KMH,
+        )
 
-def read_speed(given: float | str | os.PathLike[str] | None) -> RecordedSpeed:
-    """`given` is km/h, as a number or as text, or a CSV file's path. None is unknown throughout."""
+
+def read_speed(given: float | str | os.PathLike[str] | None, folder: Path = Path()) -> RecordedSpeed:
+    """`given` is km/h, as a number or as text, or a CSV's path from `folder`. None is unknown throughout."""
     if given is None:
         return RecordedSpeed()
     if isinstance(given, str | os.PathLike):
         try:
             given = float(os.fspath(given))
         except ValueError:
-            return _read_table(Path(str(given)))
+            return _read_table(folder / str(given))
     return RecordedSpeed((-MAX_SECONDS,), (checks.number(given, "the speed in km/h", -MAX_KMH, MAX_KMH),))
 
 

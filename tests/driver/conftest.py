@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -16,8 +17,29 @@ MONITOR_INPUTS = ("speed_kmh", "objects", "ignition")
 
 
 @cache
-def face(gaze=(0, 0), head=None, eyes=0.9, mouth=0.05, at=(320, 240), size=120, id=0, reliable=True):
-    """`gaze` and `head` are from the camera's axis, so they do not change when the person leans."""
+def face(
+    gaze=(0, 0),
+    head=None,
+    eyes=0.9,
+    mouth=0.05,
+    at=(320, 240),
+    size=120,
+    id=0,
+    reliable=True,
+    hand=None,
+    body=False,
+    one_eye=False,
+    lips=None,
+):
+    """`gaze` and `head` are from the camera's axis, so they do not change when the person leans.
+
+    `body` is a head whose face is out of sight. `lips` is their height over their width.
+    """
+    keypoints = KEYPOINTS.copy()
+    if lips:
+        keypoints[48:60:3] = [(-20, 0), (0, -20 * lips), (20, 0), (0, 20 * lips)]
+    if body:
+        eyes, mouth, reliable = None, 0.0, False
     x, y = at
     view, axis = LENS.view_at(x, y), LENS.view_at(320, 240)
     closed = eyes is not None and eyes < 0.25
@@ -28,18 +50,20 @@ def face(gaze=(0, 0), head=None, eyes=0.9, mouth=0.05, at=(320, 240), size=120, 
         id=id,
         box=(x - size / 2, y - size / 2, x + size / 2, y + size / 2),
         score=1.0,
-        keypoints=KEYPOINTS,
-        head=gazesdk.Head(*view.angles_along(axis.vector_of(*head)), 0.0),
+        keypoints=keypoints,
+        head=gazesdk.Head(*view.angles_along(axis.vector_of(*head)), 0.0, "body" if body else "face"),
         gaze=gazesdk.Gaze(*view.angles_along(vector), vector, view.to_camera[:, 2] * 600, 5.0, source),
-        eyes=gazesdk.Eyes(eyes, eyes, closed),
+        eyes=gazesdk.Eyes(eyes, None if one_eye else eyes, closed),
         mouth=mouth,
         reliable=reliable,
+        hand=hand,
     )
 
 
 class Drive:
     """A step's options are those of `face` and of `update`, and: `others` (more faces' options), `absent`
-    (no driver in the frame), `no_frame` (the app says so) and `gap` (the app says nothing)."""
+    (no driver in the frame), `no_frame` (the app says so) and `gap` (the app says nothing).
+    A list of steps in place of one gives a frame of each in turn."""
 
     def __init__(self, rate, jitter, script, **options):
         self.monitor = gazesdk.DriverMonitor(**options)
@@ -48,10 +72,11 @@ class Drive:
         self.play(*script)
 
     def play(self, *script):
-        for seconds, step in script:
+        for seconds, steps in script:
+            turns = cycle(steps if isinstance(steps, list) else [steps])
             self.now += seconds
             while (time := self._next_time()) < self.now - 1e-9:
-                self._frame += 1
+                self._frame, step = self._frame + 1, next(turns)
                 if not step.get("gap"):
                     self.states.append(self._update(time, dict(step)))
         return self
@@ -75,6 +100,16 @@ class Drive:
         return {alert.kind: alert.since for state in reversed(self.states) for alert in state.alerts}
 
     @property
+    def causes(self):
+        """What each kind was first raised for."""
+        return {alert.kind: alert.cause for state in reversed(self.states) for alert in state.alerts}
+
+    def times_with(self, *kinds):
+        return [
+            state.timestamp for state in self.states if any(alert.kind in kinds for alert in state.alerts)
+        ]
+
+    @property
     def last(self):
         return self.states[-1]
 
@@ -92,6 +127,11 @@ def drive(request):
 def long_drive():
     """At one frame rate, for stories that last minutes."""
     return lambda *script, **options: Drive(10, 0, script, **options)
+
+
+@pytest.fixture
+def drive_at():
+    return lambda rate, *script, **options: Drive(rate, 0, script, **options)
 
 
 @pytest.fixture

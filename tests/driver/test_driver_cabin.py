@@ -1,5 +1,7 @@
 """Who the driver is, where the road is, and what lies around it."""
 
+import json
+
 import pytest
 
 import gazesdk
@@ -171,3 +173,122 @@ def test_zones(long_drive, steering, inboard, vehicle, yaw, pitch, zone):
 def test_misuse_is_named(call, words):
     with pytest.raises(gazesdk.GazeError, match=words):
         call(gazesdk.DriverMonitor())
+
+
+BLINKING = [ROAD] * 38 + [SHUT] * 2
+SHIRT = {"at": (480, 400), "size": 110, "id": 5}
+
+
+def blinking(step):
+    return [step | each for each in BLINKING]
+
+
+@pytest.mark.parametrize("side", [None, "image_right"])
+@pytest.mark.parametrize("shirt_first", [0, 5])
+def test_a_face_on_the_shirt_is_not_the_driver(long_drive, side, shirt_first):
+    cabin = RIGHT | {"others": [SHIRT]}
+    trip = long_drive((shirt_first, cabin | {"absent": True}), (5, cabin), driver_side=side)
+    assert not trip.raised
+    assert "sleep" in trip.play((3.2, cabin | SHUT)).raised
+    assert trip.play((90, cabin | {"absent": True})).active == ["degraded"]
+
+
+@pytest.mark.parametrize("alone", [3, 100])
+def test_a_rear_passenger_who_is_seen_first_gives_way(long_drive, alone):
+    cabin = RIGHT | {"others": [BEHIND | {"eyes": 0.9, "gaze": (-30, 20)}]}
+    trip = long_drive((alone, cabin | {"absent": True}), (11, cabin), (5, cabin))
+    assert (trip.last.driver.id, trip.last.zone, trip.raised) == (0, "road", {})
+
+
+@pytest.mark.parametrize(("alone", "causes"), [(4, {"degraded": "ambiguous_driver"}), (15, {})])
+def test_a_short_head_start_does_not_settle_who_drives(long_drive, alone, causes):
+    cabin = RIGHT | {"others": [SLEEPER]}
+    trip = long_drive((alone, RIGHT), (10, cabin))
+    assert trip.causes == causes
+    assert "sleep" in trip.play((3.2, cabin | SHUT)).raised
+
+
+@pytest.mark.parametrize("side", [None, "image_right"])
+@pytest.mark.parametrize("poster", [{"at": (600, 220)}, {"at": (480, 70)}])
+def test_a_picture_gives_way_to_a_face_that_blinks(long_drive, side, poster):
+    cabin = RIGHT | {"others": [poster | {"id": 5}]}
+    trip = long_drive((35, blinking(cabin)), driver_side=side)
+    assert (trip.last.driver.id, trip.active) == (0, [])
+
+
+def test_a_sleeper_does_not_give_way_to_a_lively_passenger(long_drive):
+    lively = [RIGHT | SHUT | {"others": [SLEEPER | {"eyes": 0.9} | each]} for each in BLINKING]
+    trip = long_drive((15, blinking(RIGHT)), (150, lively))
+    assert (trip.last.driver.id, trip.active[:2]) == (0, ["unresponsive", "sleep"])
+
+
+@pytest.mark.parametrize(
+    ("frames", "causes"),
+    [
+        ([ROAD, {"at": (323, 238), "gaze": (2, -1)}], {"degraded": "lifeless_face"}),
+        (BLINKING, {}),
+        ([ROAD] * 300 + [{"head": (7, 0)}] * 300, {}),
+    ],
+)
+def test_a_face_that_neither_blinks_nor_moves_is_not_watched(long_drive, frames, causes):
+    trip = long_drive((118, frames))
+    assert not trip.raised
+    assert trip.play((5, frames)).causes == causes
+    assert not trip.play((6, BLINKING)).active
+
+
+def test_a_seat_that_has_moved_in_the_picture_is_found_again(long_drive):
+    trip = long_drive((20, ROAD), (35, {"at": (170, 300), "id": 3}))
+    assert (trip.last.driver.id, trip.active) == (3, [])
+
+
+@pytest.mark.parametrize("road", [(40, 0), (-45, -12), (5, 30)])
+def test_a_chat_while_parked_does_not_stay_the_road(long_drive, road):
+    trip = long_drive((120, BLINKING), (40, blinking(looks(*road))))
+    assert 135 < trip.times_with(LONG, "short_distraction")[-1] < 139
+    assert trip.last.gaze == pytest.approx((0, 0), abs=1)
+    assert LONG in trip.play((3.3, ROAD)).active
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [looks(35, -10)],
+        blinking(looks(35, -10)) + [ROAD] * 4,
+        blinking(looks(0, -24)),
+        blinking(looks(70, 0)),
+        [looks(35, 0) | {"eyes": None}],
+    ],
+    ids=["a stare", "glances back", "lower", "too far aside", "eyes unseen"],
+)
+def test_a_distraction_does_not_become_the_road(long_drive, frames):
+    trip = long_drive((90, BLINKING), (45, frames))
+    assert "short_distraction" in trip.active
+    assert trip.play((3, ROAD)).last.gaze == pytest.approx((0, 0), abs=1)
+
+
+def test_what_was_learned_can_be_restored(long_drive):
+    driver = {"gaze": (30, 10), "head": (10, 5), "eyes": 0.6}
+    stored = json.loads(json.dumps(long_drive((30, driver)).monitor.learned()))
+    trip = long_drive()
+    trip.monitor.restore(stored)
+    assert trip.monitor.learned() == stored
+    last = trip.play((0.1, driver)).last
+    assert (*last.gaze, last.openness, last.calibrated) == pytest.approx((0, 0, 1, True), abs=0.02)
+    assert trip.play((1, driver | {"eyes": None})).last.zone == "road"
+    assert LONG in trip.play((3.2, ROAD)).raised
+    trip.monitor.restore(gazesdk.DriverMonitor().learned())
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"version": 2}, "version 2"),
+        ({"eye_level": float("nan")}, "eye_level"),
+        ({"road": {}}, "road"),
+        ({"road": print}, "restore"),
+    ],
+)
+def test_a_bad_learned_state_is_refused(change, words):
+    with pytest.raises(gazesdk.InputError, match=words):
+        gazesdk.DriverMonitor().restore(gazesdk.DriverMonitor().learned() | change)

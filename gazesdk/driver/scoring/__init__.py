@@ -1,0 +1,1 @@
+"""Compares the monitor's alerts with labels that say what happened, for `gazesdk score`."""
