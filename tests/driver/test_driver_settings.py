@@ -64,8 +64,18 @@ def test_the_manual_gives_the_true_defaults(tmp_path):
         (tmp_path / f"{index}.toml").write_text(text, "utf-8")
     loaded = [load_settings(tmp_path / f"{index}.toml") for index in range(len(listed))]
     assert loaded[0] == Settings()
-    for table in ("eyes", "yawn", "distraction", "timing"):
+    for table in ("eyes", "drowsiness", "yawn", "distraction", "timing"):
         assert set(msgspec.toml.decode(listed[0])[table]) == set(getattr(Settings(), table).__struct_fields__)
+
+
+def test_a_released_file_opens_whole(long_drive):
+    path = Path(__file__).parents[1] / "data" / "released" / "settings-1.toml"
+    stored, loaded = msgspec.toml.decode(path.read_text()), load_settings(path)
+    read = msgspec.json.decode(msgspec.json.encode(loaded))
+    stored["can"]["dbc"] = str(path.with_name(stored["can"]["dbc"]))
+    assert read.pop("version") == stored.pop("version")
+    assert {table: {key: read[table][key] for key in keys} for table, keys in stored.items()} == stored
+    assert "sleep" in long_drive((3.2, {"eyes": 0, "at": (500, 240)}), settings=loaded).raised
 
 
 def test_the_monitor_loads_nothing_heavy():

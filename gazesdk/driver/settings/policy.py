@@ -66,7 +66,7 @@ class Eyes(Table, frozen=True):
 class Drowsiness(Table, frozen=True):
     """Each sign raises `drowsy` alone at its limit. Shares of the limits add up."""
 
-    window: Seconds = 300  # blink duration predicts lane departures over 5 minutes (Soleimanloo 2019)
+    window: Seconds = 300  # blink duration predicts lane departures over 5 minutes (Shekari Soleimanloo)
     long_blink: Seconds = 0.5  # the longest that a spontaneous blink lasts (after Stern 1984)
     # After 23 h awake, long closures take 3 s of such a window (Alvaro 2016). Ours is three times that,
     # since a glance at the instruments can read as a long blink.
