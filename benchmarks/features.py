@@ -29,7 +29,6 @@ from gazesdk.io import Frame, draw, open_source
 from gazesdk.io.logs import open_log
 from gazesdk.io.pictures import open_video, write_image
 from gazesdk.scene import Observer
-from gazesdk.scene.drawing import draw_observation
 
 SIZES = {"240p": (426, 240), "720p": (1280, 720), "4K": (3840, 2160)}
 CROWDS = (0, 1, 20, 200)
@@ -88,7 +87,7 @@ def time_pictures(image: Pixels, result: gazesdk.Result) -> None:
     by_size("draw, turned and mirrored", lambda image: draw(np.rot90(image)[:, ::-1], result))
     by_size("draw, upside down", lambda image: draw(image[::-1, ::-1], result))
     by_size("draw the monitor's state", lambda image: draw_state(image, result, state))
-    by_size("draw cones", lambda image: draw_observation(image, observation))
+    by_size("draw cones", lambda image: draw(image, observation))
     for suffix in (".jpg", ".png"):
         by_size(f"write {suffix}", partial(write_image, Path(f"still{suffix}")))
     for suffix in (".mp4", ".avi"):
@@ -115,9 +114,7 @@ def time_crowds(face: gazesdk.Face) -> None:
     by_faces("DriverMonitor.update", gazesdk.DriverMonitor("centre").update)
     observer, things = Observer(), [("cup", (90 * n, 50 * n, 90 * n + 40, 50 * n + 40)) for n in range(20)]
     by_faces("Observer.update, 20 objects", lambda result: observer.update(result, things))
-    by_faces(
-        "the same, and draw", lambda result: draw_observation(frame.image, observer.update(result, things))
-    )
+    by_faces("the same, and draw", lambda result: draw(frame.image, observer.update(result, things)))
 
 
 def time_trips(drive: list[gazesdk.Result], image: Pixels, minutes: Iterable[int]) -> None:

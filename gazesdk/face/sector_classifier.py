@@ -11,11 +11,16 @@ from gazesdk import _core
 from gazesdk.engines.loading import Loader, engine_path
 from gazesdk.engines.record import NoseCentred
 from gazesdk.errors import EngineError, InputError
-from gazesdk.face.sectors import KEYPOINTS, SECTOR_DEGREES, bearing_of, sector_inputs
-from gazesdk.face.viewing import bundled_net, sector_of
+from gazesdk.face.sectors import KEYPOINTS, SECTOR_DEGREES, bearing_of, sector_at, sector_inputs
+from gazesdk.face.viewing import bundled_net, facing
 from gazesdk.result import Viewing
 
 MAX_COORDINATE = 1e9
+WEIGHTS_FILE = (
+    "any_keypoints.npz"  # unlike the tracker's network, it does not lean on Face Mesh's conventions
+)
+# Degrees from the camera within which the bearing says little: detectors differ by some 5 on one face.
+MIN_TURN = 15.0
 
 
 class SectorClassifier:
@@ -51,7 +56,10 @@ class SectorClassifier:
         if (inputs := sector_inputs(points, self._features)) is None:
             return None
         if not self._runner:
-            return sector_of(*bundled_net().angles(points))
+            angles = bundled_net(WEIGHTS_FILE).angles(points)
+            return (
+                None if facing(*angles) > math.cos(math.radians(MIN_TURN)) else sector_at(bearing_of(*angles))
+            )
         with self._lock:
             self._runner.inputs[0] = inputs
             scores = self._runner.run(1)["sectors"][0]

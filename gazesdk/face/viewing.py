@@ -37,10 +37,10 @@ class ViewingNet:
 
 
 @cache
-def bundled_net() -> ViewingNet:
-    with np.load(bundled_file(WEIGHTS_FILE)) as stored:
+def bundled_net(name: str = WEIGHTS_FILE) -> ViewingNet:
+    with np.load(bundled_file(name)) as stored:
         if stored["version"] != WEIGHTS_VERSION:
-            raise EngineError(f"the bundled model {WEIGHTS_FILE} is of another release: reinstall gazesdk")
+            raise EngineError(f"the bundled model {name} is of another release: reinstall gazesdk")
         return ViewingNet([stored[f"arr_{index}"] for index in range(len(stored) - 1)])
 
 

@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import gazesdk
-from gazesdk.scene import SectorClassifier
+from gazesdk.scene import SectorClassifier, read_openpose
 from pictures import PORTRAITS, still, write_video
 
 torch = pytest.importorskip("torch")
@@ -65,6 +65,22 @@ def test_a_trained_engine_fills_the_sector(cli, openpose, tmp_path, options, ope
     assert SectorClassifier(out).classify(np.ones((70, 2))) is None
     with pytest.raises(gazesdk.EngineError, match="sectors engine, where a gaze engine"):
         gazesdk.Tracker(out)
+
+
+def test_an_engine_is_fine_tuned_from_where_it_stood(cli, openpose, tmp_path):
+    first, second, training = (
+        tmp_path / "first.onnx",
+        tmp_path / "second.onnx",
+        ("train", "sectors", openpose),
+    )
+    assert cli(*training, "-o", first, "--steps", 80, "--features", "distances")[0] == 0
+    assert cli(*training, "-o", second, "--steps", 1, "--start-from", first, "--seed", 1)[0] == 0
+    faces = [read_openpose(openpose / f"{sector}_0.json")[0] for sector in range(12)]
+    before, after = (list(map(SectorClassifier(engine).classify, faces)) for engine in (first, second))
+    assert before == after and len(set(after)) >= 10
+    assert (
+        "leave out --features" in cli(*training, "-o", second, "--start-from", first, "--features", "xy")[2]
+    )
 
 
 def test_footage_is_labelled_by_its_red_marker(tracker, tmp_path):

@@ -28,6 +28,22 @@ def test_each_sector_near_and_far(tracker, scale, source):
     assert [SectorClassifier().classify(face.keypoints) for face in faces] == list(range(12))
 
 
+def as_openpose_has_them(keypoints, rng):
+    """Its jaw line starts higher and ends lower, the nose's bridge is lower, and each point is noisy."""
+    points, size = keypoints.copy(), np.linalg.norm(keypoints[8] - keypoints[27])
+    points[:17, 1] += size * 0.08 * np.cos(np.linspace(-np.pi, np.pi, 17))
+    points[27:30, 1] += size * 0.04
+    return points + rng.normal(0, 0.007 * size, points.shape)
+
+
+def test_another_detectors_keypoints_give_the_same_sectors(tracker):
+    classify, rng = SectorClassifier().classify, np.random.default_rng(0)
+    faces = {sector: still(tracker, viewer(sector)) for sector in range(12)}
+    faces[None] = still(tracker, portrait("a", "ahead"))
+    right = [classify(as_openpose_has_them(faces[k].keypoints, rng)) == k for k in faces for _ in range(10)]
+    assert np.mean(right) > 0.85 and all(right[-10:])
+
+
 @pytest.mark.parametrize("person", "abc")
 def test_the_eyes_decide_for_a_near_face(tracker, person):
     shots = {

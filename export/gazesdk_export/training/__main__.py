@@ -32,6 +32,7 @@ Faces = Annotated[Path, typer.Option(help="The file that `label` wrote.", exists
 Out = Annotated[Path, typer.Option(help="The file to write.")]
 Limit = Annotated[int | None, typer.Option(help="Use only this many images.")]
 Checkpoint = Annotated[Path, typer.Option(help="Written as training goes; a rerun resumes from it.")]
+StartFrom = Annotated[Path | None, typer.Option(help="A checkpoint to go on from.", exists=True)]
 
 
 @app.command()
@@ -61,7 +62,7 @@ def eyes(
     opinion: Annotated[
         Path | None, typer.Option(help="An earlier eye engine, to correct the teacher with.", exists=True)
     ] = None,
-    start_from: Annotated[Path | None, typer.Option(help="A checkpoint to go on from.", exists=True)] = None,
+    start_from: StartFrom = None,
     steps: int = 3000,
     learning_rate: float = 3e-3,
     seed: int = 0,
@@ -95,6 +96,7 @@ def keypoints(
     checkpoint: Checkpoint,
     out: Out,
     turned: Annotated[Path | None, typer.Option(help="A folder of Pointing'04's JPEG files.")] = None,
+    start_from: StartFrom = None,
     steps: int = 9000,
     learning_rate: float = 8e-3,
     seed: int = 0,
@@ -104,6 +106,8 @@ def keypoints(
     crops = FaceCrops.read(faces, turned)
     sample, points, _ = crops.batch(CALIBRATION_CROPS, np.random.default_rng(seed))
     model = keypoint_net.KeypointNet(torch.from_numpy(points).mean(0))
+    if start_from:
+        model.load_state_dict(torch.load(start_from, weights_only=True)["model_state_dict"])
     train(
         model, partial(keypoint_losses, model, crops), Schedule(steps, learning_rate, seed=seed), checkpoint
     )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from gazesdk_export.training.muon import Muon
 
 DECAY_SHARE = 0.6  # of the steps, over which a linear decay takes the rate to zero
+FINE_TUNING_SHARE = 0.2  # of the usual rate; all of it would undo what the first weights know
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from gazesdk.errors import InputError
+from gazesdk.face.sector_classifier import MIN_TURN
 from gazesdk.face.sectors import SECTORS, bearing_along, sector_at, sector_inputs
 from gazesdk_export.data.sector_samples import Sample, mirrored
 from gazesdk_export.networks.sector_net import Features, SectorNet
-from gazesdk_export.training.loop import Schedule
 from gazesdk_export.training.plain_loop import absorb_scaling, minimise
+from gazesdk_export.training.schedule import FINE_TUNING_SHARE, Schedule
 
 Loss = Literal["cross_entropy", "hinge"]
 Optimiser = Literal["adam", "adamax", "nadam"]
@@ -23,7 +24,6 @@ OPTIMISERS = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax, "nadam": t
 BATCH = 128
 LEARNING_RATE = 1e-3  # Keras's default for all three
 HELD_OUT_SHARE = 0.2
-MIN_TURN = 15.0  # degrees from the camera, under which a sample's sector says little
 
 
 @dataclass(frozen=True)
@@ -72,21 +72,27 @@ def categorical_hinge(logits: Tensor, sectors: Tensor) -> Tensor:
     return (((1 - true) * chances).amax(1) - (true * chances).sum(1) + 1).clamp(min=0).mean()
 
 
-def train_sectors(examples: Examples, recipe: Recipe) -> SectorNet:
+def train_sectors(examples: Examples, recipe: Recipe, start: SectorNet | None = None) -> SectorNet:
     torch.manual_seed(recipe.seed)
-    model = SectorNet(recipe.features)
+    model = start or SectorNet(recipe.features)
     loss = categorical_hinge if recipe.loss == "hinge" else functional.cross_entropy
     # The faces differ little beside what they share. The network learns from that difference, and its first
     # layer takes the step in afterward.
     mean = examples.inputs.mean(0)
     spread = (examples.inputs - mean).std().clamp(min=1e-3)
     inputs = (examples.inputs - mean) / spread
+    if start:  # the reverse of that step
+        absorb_scaling(model.layers, -mean.flatten() / spread, torch.eye(mean.numel()) * spread)
 
     def batch_loss(rng: np.random.Generator) -> Tensor:
         chosen = torch.from_numpy(rng.integers(len(inputs), size=BATCH))
         return loss(model(inputs[chosen]), examples.sectors[chosen])
 
     optimiser = OPTIMISERS[recipe.optimiser](model.parameters())
-    minimise(batch_loss, optimiser, Schedule(recipe.steps, LEARNING_RATE, seed=recipe.seed))
+    minimise(
+        batch_loss,
+        optimiser,
+        Schedule(recipe.steps, LEARNING_RATE * (FINE_TUNING_SHARE if start else 1), seed=recipe.seed),
+    )
     absorb_scaling(model.layers, mean.flatten(), torch.eye(mean.numel()) / spread)
     return model.eval()

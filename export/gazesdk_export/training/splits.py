@@ -55,9 +55,12 @@ def require_faces(data: Dataset, found: NDArray[np.bool_], least: float) -> None
 
 
 def read_splits(
-    paths: Sequence[Path], seed: int, layout: str | None = None, hold_out: Sequence[str] = ()
+    paths: Sequence[Path], seed: int | None, layout: str | None = None, hold_out: Sequence[str] = ()
 ) -> Splits:
-    """Held out are the people in `hold_out`; or else each set's own validation split, or a tenth of it."""
+    """Held out are the people in `hold_out`; or else each set's own validation split, or a tenth of it.
+
+    With no `seed`, no tenth is drawn, and there may be none.
+    """
     parts, masks, notes = [], [], []
     for path in paths:
         data = open_dataset(path, layout)
@@ -72,7 +75,7 @@ def read_splits(
     if unknown := [person for person in hold_out if person not in known]:
         raise InputError(f"the data has no person {unknown[0]!r}: it has {', '.join(sorted(known)[:5])}, ...")
     held_out = np.concatenate(masks)
-    if held_out.all() or not held_out.any():
+    if held_out.all() or (seed is not None and not held_out.any()):
         raise InputError("some samples must be trained on and some held out: give at least two people")
     return Splits(parts[0] if len(parts) == 1 else Dataset(chain(*parts)), held_out, notes)
 
@@ -81,9 +84,9 @@ def _named(names: Names, wanted: Sequence[str]) -> NDArray[np.bool_]:
     return np.isin(names.codes, [code for code, name in enumerate(names.names) if name in wanted])
 
 
-def _held_out(data: Dataset, seed: int) -> tuple[NDArray[np.bool_], str]:
+def _held_out(data: Dataset, seed: int | None) -> tuple[NDArray[np.bool_], str]:
     mask = _named(data.splits, VALIDATION)
-    if mask.any():
+    if mask.any() or seed is None:
         return mask, "as the set's own validation split"
     people = data.people.groups()
     groups, how = list(people.values()), "by person"

@@ -1,6 +1,6 @@
 """Makes the bundled viewing network: `python -m gazesdk_export.training.viewing --help`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -48,14 +48,19 @@ class Shapes(NamedTuple):
         return cls(torch.view_as_complex(points), torch.complex(x, y), z)
 
 
-def fit_viewing(sets: Sequence[Sequence[Sample]], schedule: Schedule = SCHEDULE) -> list[Tensor]:
-    """The layers of a `ViewingNet`, from the three sets of `BATCH`."""
+def fit_viewing(
+    sets: Sequence[Sequence[Sample]],
+    schedule: Schedule = SCHEDULE,
+    move: Callable[[torch.Tensor], torch.Tensor] = torch.clone,
+    hidden: int = HIDDEN,
+) -> list[Tensor]:
+    """The layers of a `ViewingNet`, from the three sets of `BATCH`. `move` alters each shape."""
     torch.manual_seed(schedule.seed)
     groups = [Shapes.of(samples) for samples in sets]
-    inputs = torch.view_as_real(torch.cat([group.points for group in groups])).flatten(1)
+    inputs = torch.view_as_real(move(torch.cat([group.points for group in groups]))).flatten(1)
     mean, (variances, axes) = inputs.mean(0), torch.linalg.eigh(inputs.T.cov())
     whitening = axes / (variances + NOISE_FLOOR * variances.max()).sqrt() / 3
-    model = dense_layers(2 * OUTLINE, HIDDEN, HIDDEN, 3)
+    model = dense_layers(2 * OUTLINE, hidden, hidden, 3)
 
     def loss(rng: np.random.Generator) -> torch.Tensor:
         picks = [
@@ -66,7 +71,7 @@ def fit_viewing(sets: Sequence[Sequence[Sample]], schedule: Schedule = SCHEDULE)
             for parts in zip(*groups, strict=True)
         )
         turns = torch.exp(1j * ROLL * torch.randn(len(points)))
-        found = model((torch.view_as_real(points * turns[:, None]).flatten(1) - mean) @ whitening)
+        found = model((torch.view_as_real(move(points) * turns[:, None]).flatten(1) - mean) @ whitening)
         # The picture's y points down and the direction's up, so they turn opposite ways.
         wanted = torch.column_stack([torch.view_as_real(across * turns.conj()), toward])
         misses: torch.Tensor = (nn.functional.normalize(found) - wanted).norm(dim=1)

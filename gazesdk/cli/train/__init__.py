@@ -4,7 +4,7 @@ from importlib import import_module
 
 import typer
 
-NETWORKS = ("l2cs", "mcgaze", "sectors")
+NETWORKS = ("eyes", "l2cs", "mcgaze", "sectors")
 
 command = typer.Typer(help="Train a network on your own data.")
 for _name in NETWORKS:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from gazesdk_export.training.job import Job, Parent
     from gazesdk_export.training.schedule import Schedule
 
-FINE_TUNING_SHARE = 0.2  # of the preset's rate; all of it would undo what the first weights know
 UNSTATED = "not stated"
 
 Data = Annotated[list[Path], Argument(help="Data sets, each a folder or a label file.", exists=True)]
@@ -108,6 +107,8 @@ class Training:
         return Parent.read(self.start_from, network) if self.start_from else None
 
     def schedule(self, preset: "Schedule") -> "Schedule":
+        from gazesdk_export.training.schedule import FINE_TUNING_SHARE
+
         preset = replace(
             preset, learning_rate=preset.learning_rate * (FINE_TUNING_SHARE if self.start_from else 1)
         )

@@ -1,0 +1,64 @@
+"""How the bundled eye network's features vary over faces in general.
+
+From that, fine-tuning can tell how far a correction would move the gaze of people that it has not seen. After
+retraining the network, run `python -m gazesdk_export.training.eye_moments --help`.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from rich.progress import track
+
+from gazesdk import _core
+from gazesdk.arrays import Tensor, Vector
+from gazesdk.engines.loading import INT8_SUFFIX, bundled_file
+from gazesdk.engines.record import Input
+from gazesdk.evaluation import padded
+from gazesdk.face.regions import gaze_crop
+from gazesdk.files import atomic_path
+from gazesdk.io.stills import is_image, read_image
+from gazesdk.tracking.stills import FaceFinder
+from gazesdk_export.convert.eye_graph import EyeGraph
+from gazesdk_export.data.gaze_crops import Jolt
+
+MOMENTS_FILE = "eye_features.npz"
+PADDING = (50, 50, 50, 50)  # FairFace and the renders are cut tight
+JOLTS = 3  # of each face, beside its plain crop
+
+
+def bundled_moments(digest: str) -> Vector | None:
+    """The features' mean products with one another; None for another network than the bundled one."""
+    with np.load(bundled_file(MOMENTS_FILE)) as stored:
+        root = stored["root"].astype(np.float64)
+        return root @ root.T if stored["network"] == digest else None
+
+
+def _crops(files: Sequence[Path], spec: Input) -> Iterator[Tensor]:
+    finder, rng = FaceFinder(), np.random.default_rng(0)
+    for file in track(files, "Reading faces"):
+        frame = _core.Frame(padded(read_image(file), PADDING))
+        for fit in finder.find(frame):
+            for jolt in (Jolt(), *(Jolt.drawn(rng) for _ in range(JOLTS))):
+                yield jolt.cut(spec, frame, gaze_crop(spec, fit), (0, 0)).image
+
+
+def main(
+    folders: Annotated[list[Path], typer.Argument(help="Of pictures with one face each.", exists=True)],
+    out: Annotated[Path, typer.Option(help=f"The file to write: gazesdk/models/{MOMENTS_FILE}.")],
+    limit: Annotated[int, typer.Option(help="Pictures to take from each folder.")] = 2500,
+) -> None:
+    listed = (sorted(filter(is_image, folder.rglob("*"))) for folder in folders)
+    files = [file for own in listed for file in own[:: max(len(own) // limit, 1)][:limit]]
+    graph = EyeGraph(bundled_file(f"eyes{INT8_SUFFIX}"))
+    features, _ = graph.read(np.stack(list(_crops(files, graph.record.input))))
+    # A square root keeps the small variances in 16 bits, and a triangular one packs into half the space.
+    root = np.linalg.qr(features / np.sqrt(len(features)), "r").T
+    with atomic_path(out) as partial:
+        np.savez_compressed(partial, root=root.astype(np.float16), network=graph.digest)
+
+
+if __name__ == "__main__":
+    typer.run(main)
