@@ -1,38 +1,23 @@
 """`gazesdk setup`."""
 
 import shlex
-import sys
-import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import typer
-from msgspec.structs import astuple
 
 from gazesdk.cli import options
 from gazesdk.cli.monitor import DriverSide, side_or_region
 from gazesdk.cli.reading import Reading
-from gazesdk.driver import Settings, Zone, load_settings
+from gazesdk.driver import Settings, load_settings
 from gazesdk.driver.settings import with_cabin
-from gazesdk.driver.setup.cab import MIRRORS, examine, unmeasured, with_mirror, write_settings
-from gazesdk.driver.setup.mounting import Check, Verdict
-from gazesdk.driver.setup.picture import draw_setup
-from gazesdk.driver.setup.survey import Survey
 from gazesdk.errors import GazeError, InputError, SourceError
 from gazesdk.files import refuse_overwriting
-from gazesdk.io.feed import Feed, Sighting
-from gazesdk.io.pictures import write_image
-from gazesdk.io.watchdog import Outage
 from gazesdk.tracking.tracker import Tracker
 
 LIVE_SECONDS, RECORDING_SECONDS = 5.0, 60.0
-TURNING_SECONDS, LOOK_SECONDS = 1.5, 2.5  # after Enter: to find the mirror, and then to hold the look
-TRIES = 3
-BELL = "\a"
 
 
 @options.with_groups
@@ -56,6 +41,14 @@ def command(
     reading: Reading,
 ) -> None:
     """Check how the camera is mounted, and write the cab's settings and a picture of the result."""
+    from gazesdk.driver.setup import dialogue
+    from gazesdk.driver.setup.cab import examine, unmeasured, write_settings
+    from gazesdk.driver.setup.mounting import Verdict
+    from gazesdk.driver.setup.picture import draw_setup
+    from gazesdk.driver.setup.survey import Survey
+    from gazesdk.io.feed import Feed
+    from gazesdk.io.pictures import write_image
+
     if out.suffix.lower() != ".toml":
         raise InputError(f"the settings are a TOML file: end {out} in .toml")
     picture = out.with_suffix(".setup.jpg")
@@ -73,18 +66,22 @@ def command(
             raise InputError(f"{feed.name} holds no pictures, so the mounting cannot be checked")
         sightings = iter(feed)
         asking = (
-            questions and feed.live and _ask("Seat the driver, and have them look at the road until the bell")
+            questions
+            and feed.live
+            and dialogue.ask("Seat the driver, and have them look at the road until the bell")
         )
-        survey = _look(sightings, LIVE_SECONDS) if feed.live else Survey.take(sightings, RECORDING_SECONDS)
+        survey = (
+            dialogue.look(sightings, LIVE_SECONDS) if feed.live else Survey.take(sightings, RECORDING_SECONDS)
+        )
         if not (feed.live or survey.results):
             raise SourceError(f"{feed.name} holds no frames")
         finder = partial(Tracker, device=tracking.device, threads=tracking.threads)
         settings, checks = examine(survey, settings, finder, tracking.rotate)
         for check in checks:
-            _show(check, BELL * (asking and check is checks[0]))
+            dialogue.show(check, bell=asking and check is checks[0])
         failed = [check.name for check in checks if check.verdict is Verdict.FAIL]
         if asking and settings.cabin.forward and (force or not failed):
-            settings = _ask_for_mirrors(sightings, survey, settings)
+            settings = dialogue.ask_for_mirrors(sightings, survey, settings)
     if survey.samples:
         write_image(picture, draw_setup(survey, checks, settings))
         print(f"Wrote {picture}.")
@@ -93,48 +90,3 @@ def command(
     write_settings(out, settings)
     turned = f" --rotate {tracking.rotate}" * bool(tracking.rotate) + " --mirror" * tracking.mirror
     print(f"Wrote {out}. Give the monitor: --settings {shlex.quote(str(out))}{turned}")
-
-
-def _look(sightings: Iterator[Sighting | Outage], seconds: float) -> Survey:
-    time.sleep(TURNING_SECONDS)
-    next(sightings)  # it may be from before the turn
-    return Survey.take(sightings, seconds)
-
-
-def _ask_for_mirrors(sightings: Iterator[Sighting | Outage], road: Survey, settings: Settings) -> Settings:
-    for mirror, words in MIRRORS.items():
-        if mirror is Zone.REAR_MIRROR and settings.cabin.vehicle == "truck":
-            continue
-        for _ in range(TRIES):
-            if not _ask(f"Have the driver look at {words} until the bell"):
-                break
-            look = _look(sightings, LOOK_SECONDS)
-            if measured := with_mirror(settings, mirror, road.results, look.results):
-                settings, (yaw, pitch) = measured, map(fmean, astuple(measured.zones[mirror]))
-                steering = f"; the steering is on the {settings.cabin.steering}"
-                seen = f"{abs(yaw):.0f}° aside and {abs(pitch):.0f}° {'up' if pitch > 0 else 'down'}"
-                _show(
-                    Check(
-                        mirror.words.lower(),
-                        Verdict.PASS,
-                        seen + steering * (mirror is Zone.PASSENGER_MIRROR),
-                    ),
-                    BELL,
-                )
-                break
-            advice = "no steady look that way was seen: turn the head as when driving. The zone is unchanged"
-            _show(Check(mirror.words.lower(), Verdict.WEAK, advice), BELL)
-    return settings
-
-
-def _ask(request: str) -> bool:
-    """False if the installer skips it, or there is nobody to answer."""
-    try:
-        return input(f"{request}. Enter starts, S skips: ").strip().lower() not in ("s", "skip")
-    except EOFError:
-        print()
-        return False
-
-
-def _show(check: Check, bell: str = "") -> None:
-    print(f"{check.verdict.value}  {check.name:<17}  {check.words}{bell * sys.stdout.isatty()}", flush=True)

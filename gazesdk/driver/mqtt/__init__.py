@@ -58,10 +58,8 @@ class MqttPublisher:
         # Outside the events' tree, where no wildcard of their subscribers reaches.
         self._health_topic = settings.health_topic or f"health/{unit}"
         self._status_topic = settings.status_topic or f"status/{unit}"
-        # A steady id makes the broker drop a dead connection, whose will would else come after "online".
-        digest = hashlib.sha256(os.fsencode(f"{uuid.getnode()} {folder} {unit}")).hexdigest()
         will = (self._status_topic, self._status("offline")) if settings.heartbeat else None
-        self._broker = Broker(settings, settings.client_id or f"gazesdk{digest[:16]}", will)
+        self._broker = Broker(settings, will)
         self.outbox = Outbox(folder, round(settings.outbox_mb * 2**20), warn)
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="gazesdk-mqtt", daemon=True)
@@ -90,9 +88,12 @@ class MqttPublisher:
         self._health.add(state)
 
     def _keep_connected(self) -> None:
+        # A steady id makes the broker drop a dead connection, whose will would else come after "online".
+        unit = os.fsencode(f"{uuid.getnode()} {self.outbox.wait_until_loaded()} {self._status_topic}")
+        client_id = self._settings.client_id or f"gazesdk{hashlib.sha256(unit).hexdigest()[:16]}"
         while not self._closed.wait(self._wait):
             try:
-                with self._broker.connect() as connection:
+                with self._broker.connect(client_id) as connection:
                     self._serve(connection)
             except Exception as error:  # paho raises more than OSError at a server that is no broker
                 self._report(error)
@@ -118,7 +119,11 @@ class MqttPublisher:
     def _deliver(self, connection: Connection) -> None:
         """One at a time, so that only the last can come twice: never a start after its own end."""
         if message := self.outbox.oldest():
-            connection.send(message.topic, message.payload)
+            try:
+                connection.send(message.topic, message.payload)
+            except RefusedError:
+                message.topic = self._settings.topic  # an earlier run's may have been a slip, since mended
+                raise
             self.outbox.remove(message)
         else:
             connection.poll()

@@ -30,8 +30,8 @@ class RefusedError(ConnectionError):
 class Broker:
     """How to reach it. Files are read here, so that a wrong one fails before the first frame."""
 
-    def __init__(self, settings: Mqtt, client_id: str, will: tuple[str, bytes] | None) -> None:
-        self.settings, self.client_id, self.will = settings, client_id, will
+    def __init__(self, settings: Mqtt, will: tuple[str, bytes] | None) -> None:
+        self.settings, self.will = settings, will
         self.port = settings.port or (8883 if settings.uses_tls else 1883)
         self.password = settings.password or credential("mqtt-password")
         self.tls = _tls_context(settings) if settings.uses_tls else None
@@ -39,7 +39,7 @@ class Broker:
     def __str__(self) -> str:
         return f"the MQTT broker at {self.settings.host}:{self.port}"
 
-    def connect(self) -> "Connection":
+    def connect(self, client_id: str) -> "Connection":
         settings = self.settings
         is_safe = self.tls or settings.allow_cleartext_password or _is_this_computer(settings.host)
         if settings.username and self.password and not is_safe:
@@ -47,25 +47,25 @@ class Broker:
                 "the password would be sent in clear: set mqtt.tls, or mqtt.allow_cleartext_password"
             )
         # Only version 5 can refuse a message. Before it, a broker acknowledges even what it throws away.
-        connection = Connection(self, MQTTv5)
+        connection = Connection(self, client_id, MQTTv5)
         try:
             return connection.accepted()
         except OSError as error:
             if isinstance(error, RefusedError) and str(error) != "Unsupported protocol version":
                 raise
-        return Connection(self, MQTTv311).accepted()
+        return Connection(self, client_id, MQTTv311).accepted()
 
 
 class Connection:
     """Leaving its `with` block on an error drops the line, so that the broker sends the last will."""
 
-    def __init__(self, broker: Broker, protocol: MQTTProtocolVersion) -> None:
+    def __init__(self, broker: Broker, client_id: str, protocol: MQTTProtocolVersion) -> None:
         self._answer: ReasonCode | None = None
         self._acknowledged: ReasonCode | None = None
         self._fault: str | None = None
         self._uses_tls = broker.tls is not None
         client = self._client = Client(
-            CallbackAPIVersion.VERSION2, broker.client_id, protocol=protocol, reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
         client.on_connect = lambda _client, _data, _flags, reason, _: setattr(self, "_answer", reason)
         client.on_publish = lambda _client, _data, _mid, reason, _: setattr(self, "_acknowledged", reason)

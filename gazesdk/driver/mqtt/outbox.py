@@ -30,8 +30,9 @@ class Outbox:
         self._messages: deque[Message] = deque()
         self._bytes = self.dropped = 0
         self._open: dict[AlertKind, tuple[str, Event, float]] = {}  # topic, start, and when it came
-        self._opened_at = time.monotonic()
-        self._unsaved_since: float | None = self._opened_at  # the oldest change that the thread has not taken
+        self._unsaved_since: float | None = (
+            time.monotonic()
+        )  # the oldest change that the thread has not taken
         self._saving_since: float | None = None  # the same, of those that it is writing
         self._loading, self._closed = True, False
         self._store: Store | None = None
@@ -56,8 +57,7 @@ class Outbox:
         """It is on the disk, if that works: a start that was sent but not stored would never get its end."""
         with self._changed:
             self.flush()
-            is_early = self._loading and time.monotonic() < self._opened_at + LOADING_SECONDS
-            return self._messages[0] if self._messages and not is_early else None
+            return self._messages[0] if self._messages else None
 
     def remove(self, message: Message) -> None:
         with self._changed:
@@ -74,6 +74,12 @@ class Outbox:
             ):
                 if not self._changed.wait(since + PATIENCE_SECONDS - time.monotonic()):
                     return
+
+    def wait_until_loaded(self) -> Path | None:
+        """Call it before `oldest`. Gives the file, if it could be opened."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._loading, LOADING_SECONDS)
+        return self._store.path if self._store else None
 
     def wait_until_empty(self, seconds: float) -> None:
         with self._changed:
