@@ -63,7 +63,8 @@ def is_right(person: Attention | None, target: list[float], seen: Observation) -
 def real(data: Path, detector: Path, people: bool = False) -> None:
     """On the group photos and the toys video, each frame as a still."""
     tracker = Tracker(min_face=24, max_faces=20, **({"people": True} if people else {}))  # type: ignore[arg-type]
-    objects, marks = ObjectDetector(detector), {}
+    objects = ObjectDetector(detector)
+    marks: dict[str, list[bool]] = {}
     rows = csv.DictReader(LABELS.read_text().splitlines())
     for (name, number), group in itertools.groupby(rows, lambda row: (row["file"], int(row["frame"]))):
         labels = [(float(r["x"]), float(r["y"]), list(map(float, r["target"].split()))) for r in group]
@@ -74,7 +75,8 @@ def real(data: Path, detector: Path, people: bool = False) -> None:
         tracker.reset()
         seen = Observer().update(tracker.infer(image), [*objects.detect(image), *given])
         marks.setdefault(name, []).extend(is_right(person_at(seen, x, y), t, seen) for x, y, t in labels)
-    for name, own in {**marks, "all": [mark for own in marks.values() for mark in own]}.items():
+    marks["all"] = list(itertools.chain(*marks.values()))
+    for name, own in marks.items():
         print(f"{name}: {sum(own)} of {len(own)}")
 
 
@@ -100,7 +102,7 @@ def render_room(rig: Rig, rng: np.random.Generator) -> tuple[Pixels, list[SceneO
     places: list[Vector] = []
     scattered(rng, PEOPLE, np.array([-1500, -500, 2200]), np.array([1500, 0, 4000]), places)
     scattered(rng, OBJECTS, np.array([-1800, -800, 1500]), np.array([1800, 800, 4000]), places)
-    things = [SceneObject("person", box_around(at + (0, 600, 0), 550, 1450)) for at in places[:PEOPLE]]
+    things = [SceneObject("person", box_around(np.add(at, (0, 600, 0)), 550, 1450)) for at in places[:PEOPLE]]
     things += [SceneObject("thing", box_around(at, *rng.uniform(100, 500, 2))) for at in places[PEOPLE:]]
     image, looks = np.full((HEIGHT, WIDTH, 3), 150, np.uint8), []
     for own, at in enumerate(places[:PEOPLE]):

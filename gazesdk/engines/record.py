@@ -210,6 +210,14 @@ class HeadPose(Part, frozen=True, tag_field="kind", tag="head_pose"):
         return {"presence": (1,), "box": (3,), "axes": (2, 3), "sigma": (1,), "hand": (3,)}
 
 
+class HandPoints(Part, frozen=True, tag_field="kind", tag="hand"):
+    """The 21 `points` of a hand, and the chance of its `presence`."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"points": (21, 3), "presence": (1,)}
+
+
 Layout = Literal["yolox", "yolox_decoded", "columns", "rows", "best"]
 
 
@@ -225,7 +233,7 @@ class Objects(Part, frozen=True, tag_field="kind", tag="objects"):
         return {self.name: self.shape}
 
 
-Output = Anchors | Mesh | Points | Bins | Angles | Direction | Sectors | HeadPose | Objects
+Output = Anchors | Mesh | Points | Bins | Angles | Direction | Sectors | HeadPose | HandPoints | Objects
 
 # What an engine that reads the eyes gives beside the gaze. `eyes` has a row for each eye, the image's left
 # first: the pupil's x and y in the crop, openness and visibility. `sigma` is in degrees.

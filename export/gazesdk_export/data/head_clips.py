@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from gazesdk_export.training.batches import Arrays, Examples
 
 OWN_BOX_SHARE = 0.08  # of the clips are cut round the set's own head box, as a caller's box would be
 JITTER = 0.005  # of the crop's width, from frame to frame
+SPOILT_SHARE = 0.15  # of a clip's later frames are smeared, so that the network learns to lean on the others
 
 Rows = NDArray[np.intp]
 
@@ -65,12 +67,15 @@ class HeadClips:
             return _stacked([self._frame(row, Jolt(), own_box=False) for row in rows])
         jolt, own_box = Jolt.drawn(rng), rng.random() < OWN_BOX_SHARE
         shifts = rng.normal(jolt.shift, JITTER, (len(rows), 2)).tolist()
-        return _stacked(
-            [
-                self._frame(row, jolt._replace(shift=(x, y), moment=moment), own_box)
-                for moment, (row, (x, y)) in enumerate(zip(rows, shifts, strict=True))
-            ]
-        )
+        frames = [
+            self._frame(row, jolt._replace(shift=(x, y), moment=moment), own_box)
+            for moment, (row, (x, y)) in enumerate(zip(rows, shifts, strict=True))
+        ]
+        for frame in frames[1:]:
+            if rng.random() < SPOILT_SHARE:
+                smear = rng.integers(1, self._spec.width // 5, 2).tolist()
+                frame["image"][:] = [cv2.blur(plane, smear) for plane in frame["image"]]
+        return _stacked(frames)
 
     def _frame(self, row: int, jolt: Jolt, own_box: bool) -> Arrays:
         sample, found = self._data[row], self._faces.keypoints(row)

@@ -49,11 +49,25 @@ class DynamicConvolution(nn.Module):
         return update
 
 
+def _recency(heads: int, frames: int) -> list[list[list[float]]]:
+    """Logits by which a frame sees no later one, and favours the recent: each head looks further back."""
+    return [
+        [
+            [(then - now) / 3**head if then <= now else UNSEEN_LOGIT for then in range(frames)]
+            for now in range(frames)
+        ]
+        for head in range(heads)
+    ]
+
+
 class Interaction(nn.Module):
     """Attention among a frame's clues, then along each clue's frames; then each query reads its region."""
 
-    def __init__(self, channels: int, heads: int, hidden: int, bins: int, feed_forward: int) -> None:
+    def __init__(
+        self, channels: int, heads: int, hidden: int, bins: int, feed_forward: int, causal: bool = False
+    ) -> None:
         super().__init__()
+        self._heads, self._causal = heads, causal
         self.spatial, self.temporal = Attention(channels, heads), Attention(channels, heads)
         self.dynamic = DynamicConvolution(channels, hidden, bins)
         self.feed_forward = nn.Sequential(
@@ -65,9 +79,10 @@ class Interaction(nn.Module):
         """`seen` is [clips, frames]: 1 for a frame that is there, else 0. None is all."""
         frames, clues, channels = map(int, queries.shape[1:])
         queries = self.spatial(queries.reshape(-1, clues, channels)).reshape(-1, frames, clues, channels)
-        bias = None
+        bias = queries.new_tensor(_recency(self._heads, frames)) if self._causal else None
         if seen is not None:
-            bias = torch.cat([(1 - seen) * UNSEEN_LOGIT] * clues, dim=1).reshape(-1, 1, 1, frames)
+            hidden = torch.cat([(1 - seen) * UNSEEN_LOGIT] * clues, dim=1).reshape(-1, 1, 1, frames)
+            bias = hidden if bias is None else hidden + bias
         queries = self.temporal(queries.transpose(1, 2).reshape(-1, frames, channels), bias)
         queries = queries.reshape(-1, clues, frames, channels).transpose(1, 2).reshape(-1, channels)
         queries = self.norms[0](queries + self.dynamic(queries, regions))

@@ -25,6 +25,7 @@ class Design:
     face_span: float | None = None  # see HeadBox
     standardise: bool = False  # each picture by its own levels, in place of ImageNet's
     frames: int = 7
+    causal: bool = False  # each frame attends only to itself and those before, as the newest must
     depth: int = 50
     width: int = 64
     channels: int = 256  # of the pyramid and of a query
@@ -65,7 +66,7 @@ class Stage(nn.Module):
         super().__init__()
         channels = design.channels
         self.interaction = Interaction(
-            channels, design.heads, design.dynamic, design.bins, design.feed_forward
+            channels, design.heads, design.dynamic, design.bins, design.feed_forward, design.causal
         )
         self.localisation_head = LocalisationHead(channels, design.box_layers)
         self.gaze_head = GazeHead(channels, design.gaze_layers)

@@ -67,12 +67,12 @@ def resumable(path: Path, settings: Mapping[str, object], team: Team) -> Checkpo
             f"version {VERSION}: {advice}"
         )
     # A run may be given more steps, or move to a device with another precision. An earlier release's
-    # checkpoint states fewer settings.
+    # checkpoint may state other settings.
     free = {"mixed", "steps"} if cast(int, settings["steps"]) >= saved["step"] else {"mixed"}
     changes = [
-        f"{name} was {before} and is now {settings.get(name)}"
+        f"{name} was {before} and is now {settings[name]}"
         for name, before in saved["settings"].items()
-        if name not in free and before != settings.get(name)
+        if name not in free and before != settings.get(name, before)
     ]
     if changes:
         raise InputError(f"{path} belongs to other settings ({'; '.join(changes)}): {advice}")

@@ -60,7 +60,7 @@ def train_mcgaze(job: Job, preset: Preset) -> None:
     job.require_faces(clips.usable)
     learnt, held_out = job.parted(clips.usable, f"{(~clips.usable).sum()} have neither a face nor a head box")
 
-    more = {"lengths": preset.lengths, "anchor_share": preset.anchor_share, "start": start}
+    more = {"anchor_share": preset.anchor_share, "start": start}
     run = job.run_of("mcgaze", asdict(design), record, **more)
     task = Task(
         clips.to_learn(learnt, preset.lengths),

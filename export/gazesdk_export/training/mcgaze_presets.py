@@ -32,6 +32,7 @@ _SMALL = Design(
     side=96,
     face_span=0.58,  # on the whole head, a run this short learns the head's direction and not the eyes'
     standardise=True,
+    causal=True,  # else the newest frame, which is the one that answers, lags toward the clip's middle
     depth=10,
     width=24,
     channels=32,
@@ -46,7 +47,7 @@ _SMALL = Design(
 PRESETS = {
     # A clip's frames are much alike, so single ones teach a short run faster. Clips teach it to use time.
     "small": Preset(
-        _SMALL, Schedule(2400, 6e-3), 48, (1, 1, 3, 7, 7), anchor_share=0.1, imagenet=False, mixed=True
+        _SMALL, Schedule(2400, 6e-3), 48, (1, 3, 7, 7), anchor_share=0.1, imagenet=False, mixed=True
     ),
     "gaze360-faces": Preset(Design(side=448), _ADAMW, batch=8),
     "gaze360": Preset(Design(side=224), _ADAMW, batch=32),

@@ -59,7 +59,7 @@ def test_boxes_and_gaze_follow_the_picture_through_any_jolt(clips):
     batch = clips.to_learn(clips.usable, [7]).load(range(10), np.random.default_rng(0))
     assert batch["image"].shape == (10, 7, *SPEC.shape) and (batch["present"] == [1, 1, 0]).all()
     sides = set()
-    for image, boxes, gaze in zip(*(batch[name][:, 3] for name in ("image", "boxes", "gaze")), strict=True):
+    for image, boxes, gaze in zip(*(batch[name][:, 0] for name in ("image", "boxes", "gaze")), strict=True):
         rows, columns = np.nonzero(image[0] > (image[0].min() + image[0].max()) / 2)
         white = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
         np.testing.assert_allclose(boxes[1] * SPEC.width, white, atol=3)

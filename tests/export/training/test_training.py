@@ -8,11 +8,10 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from gazesdk import GazeError, _core
+from gazesdk import GazeError, Tracker, _core
 from gazesdk.angles import angle_between
 from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.onnx import OnnxRunner
-from gazesdk.face.eyes import EyeReader
 from gazesdk_export.data import face_crops, real_bands
 from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands
@@ -26,7 +25,7 @@ from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeEngine, EyeNet
 from gazesdk_export.training import loop
 from gazesdk_export.training.__main__ import eyes, keypoints
 from gazesdk_export.training.head_axes import facing_mean_shape
-from pictures import PORTRAITS
+from pictures import PORTRAITS, portrait
 
 
 class RandomTeacher:
@@ -218,11 +217,7 @@ def test_the_training_commands_write_engines(labelled, tmp_path, monkeypatch):
     monkeypatch.setattr("gazesdk_export.training.__main__.SETTLING_BATCHES", 1)
     eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", bundled_file("eyes.onnx"), steps=2)
     keypoints(labelled, tmp_path / "keypoints.pt", tmp_path / "keypoints.onnx", steps=2)
-    [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
-    [reading] = EyeReader(
-        Loader().bundled("eyes", "gaze"), Loader().open(tmp_path / "eyes.int8.onnx", "gaze")
-    ).read(frame, [fit])
-    assert abs(reading.gaze.yaw) < 10
+    assert abs(Tracker(tmp_path / "eyes.int8.onnx").infer(portrait("a", "ahead")).primary.gaze.yaw) < 10
     assert (
         Loader().open(tmp_path / "keypoints.onnx", "keypoints").record
         == Loader().bundled("keypoints", "keypoints").record
