@@ -16,12 +16,8 @@ class Glance:
     """Angles are from the road."""
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._rules, self._lids, self._clock, self._zones = (
-            settings.glance,
-            settings.lids,
-            clock,
-            Zones(settings),
-        )
+        self._rules, self._lids = settings.glance, settings.lids
+        self._clock, self._zones = clock, Zones(settings)
         self._counted = -math.inf
         self.reset()
         self.forget_posture()
@@ -29,8 +25,11 @@ class Glance:
     def reset(self) -> None:
         self._zone: Zone | None = None
         self._gaze: Angles | None = None
-        self.head_rise = self._pitch = self._low_seconds = self._deep_seconds = self._on_its_way = 0.0
-        self._sank = self._measured = False
+        self.head_rise = self._pitch = 0.0  # the head's pitch from its usual one, and from the camera
+        self._low_seconds = self._deep_seconds = 0.0  # of low lids, and of an open-eyed gaze far down
+        self._sank = False  # the head or the gaze, before the lids
+        self._on_its_way = 0.0  # seconds of that sinking which still read as the road
+        self._measured = False  # this frame's angles can be believed
         self.aside = self.ducked = self.slumped = False  # the head, as it was last made out
 
     @property
@@ -80,6 +79,7 @@ class Glance:
         return self._sank and down and closure <= blink and (shut or not face.reliable)
 
     def locate(self, seen: Evidence, gaze: Angles | None, margin: float, behind_lids: bool) -> None:
+        """Gives `seen` its zone, unless there is no telling."""
         clock = self._clock
         on_its_way = self._on_its_way if self._zone is Zone.ROAD and self._sank else 0.0
         self._on_its_way = min(on_its_way + seen.face_step, self._lids.blink)
@@ -100,7 +100,7 @@ class Glance:
                 self._zone = Zone.ELSEWHERE  # it was measured only because it is turned
         elif not self.leaving:
             return
-        elif self._zone is None or self._zone is Zone.ROAD:
+        elif self._zone is None or self._zone is Zone.ROAD:  # any other zone carries on as it is
             self._zone, self._gaze = Zone.ELSEWHERE, None
         seen.zone, seen.gaze = self._zone, self._gaze
         seen.look_step += clock.since(self._counted)

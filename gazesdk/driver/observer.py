@@ -3,8 +3,9 @@
 import math
 
 from gazesdk.driver.clock import Clock
+from gazesdk.driver.closure import Closure
 from gazesdk.driver.evidence import Evidence, Why
-from gazesdk.driver.eyelids import Closure, Eyelids
+from gazesdk.driver.eyelids import Eyelids
 from gazesdk.driver.glance import Glance
 from gazesdk.driver.road import Road
 from gazesdk.driver.seat import Seat
@@ -31,11 +32,8 @@ class Observer:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
         self._seat, self.road, self.eyelids = Seat(settings), Road(settings), Eyelids(settings)
-        self._closure, self._glance, self._mouth = (
-            Closure(settings, clock),
-            Glance(settings, clock),
-            Mouth(settings),
-        )
+        self._closure, self._glance = Closure(settings, clock), Glance(settings, clock)
+        self._mouth = Mouth(settings)
         self._face_seen = -math.inf
 
     def expect_another_driver(self) -> None:

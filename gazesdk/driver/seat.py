@@ -216,8 +216,9 @@ class Seat:
         return sorted(upper, key=misfits.__getitem__)
 
     def _is_under(self, lower: Occupant, upper: Occupant) -> bool:
-        """A face under another of its size is printed on a shirt, or is a child's on a lap."""
-        return lower.y - upper.y > max(abs(lower.x - upper.x), upper.size / 2)
+        """A face on another's chest is a print or a child's. One that is larger and blinks sits in front."""
+        on_chest = lower.y - upper.y > self._rules.chest * upper.size > abs(lower.x - upper.x)
+        return on_chest and not (lower.eye_moves and upper.size < self._rules.same_size * lower.size)
 
     def _misfit(self, place: Occupant) -> float | None:
         """How far a place is from the likeliest one, or None when the driver cannot be there."""

@@ -51,7 +51,7 @@ def _read_table(path: Path) -> RecordedSpeed:
     times: list[float] = []
 
     def parse(row: Row, _: str) -> float | None:
-        time = number_in(row, _column(row, TIME_COLUMNS), -MAX_SECONDS, MAX_SECONDS)
+        time = number_in(row, _column(row, TIME_COLUMNS), -int(MAX_SECONDS), int(MAX_SECONDS))
         if times and time < times[-1]:
             raise ValueError(f"the time goes back from {times[-1]:g} to {time:g}")
         times.append(time)

@@ -193,6 +193,12 @@ def test_a_face_on_the_shirt_is_not_the_driver(long_drive, side, shirt_first):
     assert trip.play((90, cabin | {"absent": True})).active == ["degraded"]
 
 
+@pytest.mark.parametrize("behind", [(430, 160), (460, 110)])
+def test_a_passenger_over_the_drivers_shoulder_is_not_the_driver(long_drive, behind):
+    cabin = RIGHT | {"others": [{"at": behind, "size": 85, "id": 8}]}
+    assert long_drive((10, blinking(cabin)), driver_side="image_right").last.driver.id == 0
+
+
 @pytest.mark.parametrize("alone", [3, 100])
 def test_a_rear_passenger_who_is_seen_first_gives_way(long_drive, alone):
     cabin = RIGHT | {"others": [BEHIND | {"eyes": 0.9, "gaze": (-30, 20)}]}

@@ -61,7 +61,7 @@ def _label_in(row: Row, line: str) -> Label | None:
         return None
     if event not in EVENTS:
         raise ValueError(f"event must be one of {', '.join(EVENTS)}, or empty with no times, not {event!r}")
-    start, end = (number_in(row, name, 0, MAX_SECONDS) for name in ("start", "end"))
+    start, end = (number_in(row, name, 0, int(MAX_SECONDS)) for name in ("start", "end"))
     if end <= start:
         raise ValueError(f"end ({end:g}) must be after start ({start:g})")
     return Label(start, end, event, line)
