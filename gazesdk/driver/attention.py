@@ -6,7 +6,7 @@ from gazesdk.driver.evidence import Evidence, Rule
 from gazesdk.driver.settings import Settings
 from gazesdk.driver.state import AlertKind, Cause, Zone
 from gazesdk.driver.timers import EPSILON, Spell, Window
-from gazesdk.driver.zones import DRIVING_ZONES, PHONE_ZONES
+from gazesdk.driver.zones import DRIVING_ZONES, PHONE_ZONES, ROAD
 
 
 class Attention(Rule):
@@ -41,7 +41,9 @@ class Attention(Rule):
         if seen.speed is not None and seen.speed < rules.from_kmh and not self.raised:
             self.silence()
             return
-        is_away = zone is not Zone.ROAD
+        is_away = zone is not ROAD
+        if not (is_away or self._left) and away.rest >= rules.short_reset:
+            return  # all was forgiven
         away.update(is_away, step)
         self._down.update(is_away and seen.gaze is not None and self._is_down(*seen.gaze), step)
         if away.ended:

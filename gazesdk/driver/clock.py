@@ -24,7 +24,8 @@ class Clock:
         self.now = self.last_frame = -math.inf
         self.wait = 0.0  # since the frame before
         self.step = 0.0  # the time that this frame stands for: `wait`, or 0 after a hole or with no frame
-        self.bridge = self._gap  # two sightings this close vouch for the time between them
+        self._usual, self._quick = 0.0, self._gap / BRIDGED_WAITS
+        self.bridge = self._gap + EPSILON  # two sightings this close vouch for the time between them
         self.fault: Cause | None = None  # as of the last frame
 
     def advance(self, timestamp: float, has_frame: bool) -> None:
@@ -34,7 +35,7 @@ class Clock:
                 f"timestamp {stamp} is before the last, {self.now}: call reset() for a new stream"
             )
         # A frame may have been stamped just before the app gave up waiting for it.
-        self.now = max(stamp, self.now)
+        self.now = stamp if stamp > self.now else self.now
         if self.last_frame == -math.inf:
             self.last_frame = self.now
         self.wait = self.now - self.last_frame
@@ -53,11 +54,10 @@ class Clock:
         stamps.append(stamp)
         if self.wait:
             waits.append(self.wait)
-        usual = sorted(waits)[-RANK if len(waits) >= RANK else 0] if len(waits) > 1 else 0.0
-        reach = BRIDGED_WAITS * usual
-        self.bridge = (
-            self._gap if reach < self._gap else min(reach, max(view.slowest_frame, self._gap))
-        ) + EPSILON
+        if self.wait > self._quick or self._usual > self._quick:  # else the usual wait stays a quick one
+            self._usual = sorted(waits)[-RANK if len(waits) >= RANK else 0] if len(waits) > 1 else 0.0
+            self.bridge = max(self._gap, min(BRIDGED_WAITS * self._usual, view.slowest_frame)) + EPSILON
+        usual = self._usual
         if len(stamps) == BURST_FRAMES and stamp - stamps[0] < (BURST_FRAMES - 1) * view.fastest_frame:
             self.fault = Cause.BAD_CLOCK
         elif usual > self._gap + EPSILON and len(waits) >= RANK:

@@ -34,10 +34,12 @@ class Trust:
             beyond = min(seen.step, max(self._unseen - allowed, 0.0))
             self._doubt = min(self._doubt + rate * beyond, rules.most_doubt)
             return
-        seen.eye_step = seen.step + min(self._unseen, allowed)
-        in_view = (face.eyes.left is not None) + (face.eyes.right is not None)
-        # At a low frame rate, one frame must not settle it.
-        self._doubt = max(self._doubt - min(in_view * seen.eye_step, rules.most_doubt / rules.sightings), 0.0)
+        seen.eye_step = seen.step + (self._unseen and min(self._unseen, allowed))
+        if self._doubt:
+            in_view = (face.eyes.left is not None) + (face.eyes.right is not None)
+            # At a low frame rate, one frame must not settle it.
+            cleared = min(in_view * seen.eye_step, rules.most_doubt / rules.sightings)
+            self._doubt = max(self._doubt - cleared, 0.0)
         self.given = self._doubt <= EPSILON
         if seen.shut or self._unseen > bridge:
             self._open_seconds = 0.0
@@ -73,6 +75,9 @@ class Closure:
         """`aside` and `slumped` are of the head."""
         spell, now = self.spell, seen.now
         self.trust.update(seen, self._clock.bridge)
+        if seen.shut is False and not spell.ongoing:  # as in most frames
+            self._counted, self._shut_since, self._was_slumped = now, math.inf, slumped
+            return
         if spell.ongoing and self._is_lost(now):
             spell.reset()
             self._begin()

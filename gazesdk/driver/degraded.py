@@ -25,6 +25,8 @@ class Degraded(Rule):
         now = seen.now
         if seen.stopped or seen.status is Status.ATTENTIVE or now < self._attentive:
             self._attentive = now
+            if not (seen.problem or seen.fault or self.raised or self._unseen.ongoing):
+                return
         if seen.stopped:
             self._unseen.reset()
             self._hidden.clear()

@@ -8,7 +8,7 @@ from gazesdk.driver.seat import Occupant
 from gazesdk.driver.settings import Settings
 from gazesdk.driver.state import Zone
 from gazesdk.driver.timers import EPSILON
-from gazesdk.driver.zones import Zones
+from gazesdk.driver.zones import ROAD, Zones
 from gazesdk.result import Face
 
 
@@ -51,7 +51,7 @@ class Glance:
         rules, (yaw, pitch), self._pitch = self._rules, head or (0.0, 0.0), driver.face.head.pitch
         # What hides the eyes behind the lids is the pitch from the line to the camera, not from the road.
         self.head_rise = self._pitch - self._upright if self._posture_seconds else 0.0
-        aside, bent = abs(yaw) >= rules.turned, min(pitch, self.head_rise) <= -rules.ducked
+        aside, bent = abs(yaw) >= rules.turned, pitch <= -rules.ducked or self.head_rise <= -rules.ducked
         # A fit that is not vouched for can show that the head has left, but not that it is back.
         self._measured = aside or bent or driver.face.reliable
         if self._measured:
@@ -81,8 +81,8 @@ class Glance:
     def locate(self, seen: Evidence, gaze: Angles | None, margin: float, behind_lids: bool) -> None:
         """Gives `seen` its zone, unless there is no telling."""
         clock = self._clock
-        on_its_way = self._on_its_way if self._zone is Zone.ROAD and self._sank else 0.0
-        self._on_its_way = min(on_its_way + seen.face_step, self._lids.blink)
+        on_its_way = min(self._on_its_way, self._lids.blink) if self._sank and self._zone is ROAD else 0.0
+        self._on_its_way = on_its_way + seen.face_step
         if behind_lids and gaze:
             seen.look_step = on_its_way  # the look began when the head did
             self._gaze = (self._gaze or gaze)[0], min(gaze[1], -self._rules.behind_lids)
@@ -96,11 +96,11 @@ class Glance:
             return
         elif gaze and self._measured:
             self._gaze, self._zone = gaze, self._zones.at(*gaze, margin)
-            if self._zone is Zone.ROAD and seen.driver and not seen.driver.reliable:
+            if self._zone is ROAD and seen.driver and not seen.driver.reliable:
                 self._zone = Zone.ELSEWHERE  # it was measured only because it is turned
         elif not self.leaving:
             return
-        elif self._zone is None or self._zone is Zone.ROAD:  # any other zone carries on as it is
+        elif self._zone is None or self._zone is ROAD:  # any other zone carries on as it is
             self._zone, self._gaze = Zone.ELSEWHERE, None
         seen.zone, seen.gaze = self._zone, self._gaze
         seen.look_step += clock.since(self._counted)

@@ -13,7 +13,7 @@ from gazesdk.driver.drowsiness import Drowsiness
 from gazesdk.driver.evidence import Evidence, Labelled, Why
 from gazesdk.driver.learned import Learned
 from gazesdk.driver.observer import REASONS, Observer
-from gazesdk.driver.phone import Phone
+from gazesdk.driver.phone import NOTHING, Phone
 from gazesdk.driver.settings import Settings, load_settings, with_cabin
 from gazesdk.driver.sleep import Sleep
 from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState
@@ -77,7 +77,7 @@ class DriverMonitor:
         self,
         result: Result | None,
         speed_kmh: float | None = None,
-        objects: Iterable[Labelled] = (),
+        objects: Iterable[Labelled] = NOTHING,
         *,
         timestamp: float | None = None,
         ignition: bool | None = None,
@@ -143,13 +143,14 @@ class DriverMonitor:
         return switched_off or now - self._stopped_since >= view.standstill
 
     def _rank(self, now: float) -> None:
-        raised = self._degraded.raised.copy()
+        raised = self._degraded.raised
         for rule in self._rules:
-            raised.update(rule.raised)
+            if rule.raised:
+                raised = raised | rule.raised
         if raised == self._raised:
             return
         since = {alert.kind: alert.since for alert in self._alerts}
-        self._raised = raised
+        self._raised = raised.copy()
         self._alerts = tuple(
             Alert(kind, since.get(kind, now), kind.level, raised[kind][1], raised[kind][0])
             for kind in AlertKind

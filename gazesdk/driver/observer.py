@@ -10,9 +10,10 @@ from gazesdk.driver.glance import Glance
 from gazesdk.driver.road import Road
 from gazesdk.driver.seat import Seat
 from gazesdk.driver.settings import Settings
-from gazesdk.driver.state import Cause, Status, Zone
+from gazesdk.driver.state import Cause, Status
 from gazesdk.driver.timers import EPSILON
 from gazesdk.driver.yawning import Mouth
+from gazesdk.driver.zones import ROAD
 from gazesdk.result import Result
 
 REASONS = {
@@ -58,7 +59,9 @@ class Observer:
     def _find(self, seen: Evidence, result: Result) -> None:
         seat = self._seat
         seen.driver = seat.find(result, seen.step)
-        seen.problem = WHY.get(Cause.BAD_CLOCK if self._clock.fault is Cause.BAD_CLOCK else seat.problem)
+        seen.problem = (
+            seen.fault if seen.fault and seen.fault[0] is Cause.BAD_CLOCK else WHY.get(seat.problem)
+        )
         if seat.replaced:
             seen.replaced, self.road = True, Road(self._settings)
             self.expect_another_driver()
@@ -90,10 +93,10 @@ class Observer:
             self.eyelids.learn(seen.eye_step)
         # 3. Where the driver looks.
         glance.locate(seen, gaze, self.road.margin, behind_lids)
-        if face and face.reliable and seen.zone is Zone.ROAD and not seen.shut and seen.yawn == 0:
+        if face and face.reliable and seen.zone is ROAD and not seen.shut and seen.yawn == 0:
             glance.learn_posture(seen.face_step)
         # 4. Whether that is enough to go on.
-        if behind_lids or (glance.leaving and seen.zone not in (None, Zone.ROAD) and seen.shut is None):
+        if behind_lids or (glance.leaving and seen.zone not in (None, ROAD) and seen.shut is None):
             seen.problem = None if seen.problem is WHY[Cause.DRIVER_OUT_OF_VIEW] else seen.problem
         elif face and not seen.problem:
             if seen.shut is None or (seen.shut and not closure.trust.given):
@@ -122,6 +125,6 @@ class Observer:
             return Status.YAWNING
         if seen.closure or (seen.shut and not seen.problem):
             return Status.EYES_SHUT
-        if seen.zone is not None and seen.zone is not Zone.ROAD:
+        if seen.zone is not None and seen.zone is not ROAD:
             return Status.LOOKING_AWAY
         return Status.UNSEEN if seen.problem or seen.shut is None else Status.ATTENTIVE

@@ -9,6 +9,7 @@ from gazesdk.result import Face
 
 __all__ = ["Labelled", "Phone"]
 
+NOTHING = ()
 LABELS = frozenset({"phone", "cell phone", "cellphone", "mobile phone", "smartphone"})
 
 
@@ -29,7 +30,9 @@ class Phone(Rule):
         if face is None:
             return
         try:
-            has_phone = any(self._is_at(face, thing) for thing in seen.objects)
+            has_phone = seen.objects is not NOTHING and any(
+                self._is_at(face, thing) for thing in seen.objects
+            )
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"objects must each have a label and a box (x0, y0, x1, y1): {error}") from error
         if not (has_phone or face.hand or self._phone.ongoing or hand.ongoing or self.raised):

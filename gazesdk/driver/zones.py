@@ -23,6 +23,7 @@ TRUCK = {
     Zone.LAP: Area(yaw=(-40, 40), pitch=(-90, -34)),
     Zone.PASSENGER: Area(yaw=(60, 130), pitch=(-45, 25)),
 }
+ROAD = Zone.ROAD  # for every frame's use: a member of an enum is slow to look up
 DRIVING_ZONES = frozenset({Zone.REAR_MIRROR, Zone.DRIVER_MIRROR, Zone.PASSENGER_MIRROR, Zone.INSTRUMENTS})
 PHONE_ZONES = frozenset({Zone.LAP, Zone.PHONE_MOUNT})
 
