@@ -46,7 +46,7 @@ class LiveLog(feed.Feed):
                 now = LAP_SECONDS * lap + (result.timestamp or 0)
                 yield feed.Sighting(msgspec.structs.replace(result, timestamp=now), None)
 
-    live = property(lambda _: True, lambda *_: None)  # type: ignore[assignment]
+    live = property(lambda _: True, lambda *_: None)
 
 
 class Line(socketserver.ThreadingTCPServer):

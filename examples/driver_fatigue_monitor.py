@@ -15,7 +15,7 @@ from gazesdk.io.watchdog import Outage, Watchdog
 
 
 def act_on(event: Event) -> None:
-    """Drive your buzzer, seat or display from here."""
+    """Drive your buzzer, seat or display from here. Decide by `kind` and `cause`; `reason` is for people."""
     print(
         f"{event.timestamp:8.1f} s  {event.event:<5}  {event.kind} ({event.level}): {event.reason}",
         flush=True,
@@ -30,7 +30,9 @@ def watch(address: str, driver_side: str | None) -> None:
     with Watchdog(source, lambda: open_source(address)) if source.live else source as frames:
         for frame in frames:
             if isinstance(frame, Outage):
-                state = monitor.update(None, timestamp=frame.timestamp, problem=frame.problem)
+                state = monitor.update(
+                    None, timestamp=frame.timestamp, problem=frame.problem, cause=frame.cause
+                )
             else:
                 # Pass the vehicle's speed if you have it. Unknown counts as driving.
                 state = monitor.update(tracker.infer(frame.image, frame.timestamp), speed_kmh=None)

@@ -172,6 +172,10 @@ class Trip:
         self._tell(self.events.finish())
         self._recording.close()
         outputs = self._outputs
+        if self._evidence and self._evidence.postponed:
+            self._warn_once(
+                f"not every clip in {outputs.evidence} is encoded yet: the next run finishes them"
+            )
         if self._report and outputs.report:
             title = self._feed.name if self._feed.live else Path(self._feed.name).name
             page_folder = outputs.report_folder or outputs.report.resolve().parent

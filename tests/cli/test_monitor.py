@@ -147,7 +147,7 @@ def test_the_alarm_plays_a_tone_for_the_level(cli, log, tmp_path):
     heard = tmp_path / "heard"
     heard.mkdir()
     log.write_text("\n".join(log.read_text().splitlines()[20:36]))
-    (settings := tmp_path / "cab.toml").write_text(f"alarm.player = ['cp', '-t', '{heard}']")
+    (settings := tmp_path / "cab.toml").write_text(f"alarm.player = ['cp', '-n', '-t', '{heard}']")
     assert cli("monitor", log, "--settings", settings, "--alarm")[0] == 0
     assert [path.name for path in heard.iterdir()] == ["warning.wav"]
     with wave.open(str(heard / "warning.wav")) as tone:

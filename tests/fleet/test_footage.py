@@ -136,7 +136,7 @@ def test_a_batch_has_an_index_whose_links_lead_to_reports_stills_and_clips(cli, 
     assert "&lt;b&gt;van &amp; 1" in index and "&lt;i&gt;.avi" in index and "<b>" not in index
     rows = [re.sub(r"<[^>]*>", " ", row).split() for row in index.split("<tr>")]
     # In 10 s, one sleep and one microsleep are 360 an hour.
-    assert " ".join(rows[2]) == "&lt;b&gt;van &amp; 1 2 trips 0.00 0:10 100% 360.0 (1) 360.0 (1)"
+    assert " ".join(rows[2]) == "&lt;b&gt;van &amp; 1 2 trips 0.00 (0:10) 100% 360.0 (1) 360.0 (1)"
     assert (rows[3][0], int(rows[3][5].rstrip("%"))) == ("bus", pytest.approx(50, abs=10))
     nap, calm, empty = links(out / "index.html")
     assert {path.suffix for path in links(nap) if path.exists()} == {".jpg", ".webm"}

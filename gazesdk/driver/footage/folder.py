@@ -74,14 +74,15 @@ class Folder:
             file.close()
             self._encoding.submit(partial(self._encode, self._path / clip))
 
-    def close(self) -> None:
-        """A live run waits only so long for its clips. The next run finishes the rest."""
+    def close(self) -> bool:
+        """Whether every clip is encoded. A live run waits only so long, and the next finishes the rest."""
         self._closing = True
         if not self._encoding.close(CLOSING_SECONDS if self._live else None):
             self._abandoned = True
             if self._process:
                 self._process.kill()
             self._encoding.close(1)
+        return not self._abandoned
 
     def _make_room(self, name: str) -> None:
         self._path.mkdir(parents=True, exist_ok=True)

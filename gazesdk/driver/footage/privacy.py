@@ -11,7 +11,8 @@ from gazesdk.result import Result
 
 # Margins in face sizes: left and right, above, below. The driver's has room for a hand at the ear.
 AROUND_DRIVER, AROUND_PASSENGER = (0.45, 0.4, 1.2), (0.2, 0.4, 0.15)
-MEMORY_SECONDS = 5.0  # a passenger who turns away is still there, and a driver who slumps is worth seeing
+# A passenger who turns away is still there, and a driver who has slumped is worth seeing.
+PASSENGER_SECONDS, DRIVER_SECONDS = 5.0, 60.0
 CELLS_PER_FACE, MAX_CELLS = 3, 40  # across a face, and across the picture
 
 
@@ -24,14 +25,17 @@ class Cabin:
     """Remembers where each person was last seen."""
 
     def __init__(self) -> None:
-        self._seen: dict[int | None, tuple[float, Box]] = {}  # by face id; None is the driver
+        self._seen: dict[int | None, tuple[float, Box]] = {}  # until when, and where; None is the driver
 
     def update(self, result: Result, state: DriverState) -> Occupants:
         now = state.timestamp
         for face in result.faces:
             self._seen.pop(face.id, None)
-            self._seen[None if face is state.driver else face.id] = now, face.box
-        self._seen = {who: seen for who, seen in self._seen.items() if now - seen[0] <= MEMORY_SECONDS}
+            if face is state.driver:
+                self._seen[None] = now + DRIVER_SECONDS, face.box
+            else:
+                self._seen[face.id] = now + PASSENGER_SECONDS, face.box
+        self._seen = {who: seen for who, seen in self._seen.items() if now <= seen[0]}
         boxes = {who: box for who, (_, box) in self._seen.items()}
         return Occupants(boxes.pop(None, None), list(boxes.values()))
 

@@ -4,9 +4,9 @@ import threading
 from collections import defaultdict
 from typing import Any
 
-from gazesdk.driver.state import Cause, DriverState
+from gazesdk.driver.monitor import CAMERA_CAUSES
+from gazesdk.driver.state import DriverState
 
-CAMERA_FAULTS = (Cause.NO_CAMERA, Cause.CAMERA_BLOCKED, Cause.CAMERA_FROZEN)
 STALLED = "stalled"  # in place of a cause: the loop gave no state at all
 LONGEST_STEP = 2.0  # seconds; in a longer wait between states, nobody was watched
 
@@ -25,7 +25,7 @@ class Health:
             if self._last:
                 step = max(state.timestamp - self._last.timestamp, 0.0)
                 self._seconds[state.problem_cause if step <= LONGEST_STEP else STALLED] += step
-                self._frames += state.problem_cause not in CAMERA_FAULTS
+                self._frames += state.problem_cause not in CAMERA_CAUSES
             self._last = state
 
     def take(self) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def examine(
 ) -> tuple[Settings, list[Check]]:
     """Gives the settings with the driver's side and the road, and the checks. Fills in `survey.drivers`."""
     given = settings.cabin.driver_side
-    side, is_doubtful = (given, False) if given else find_side(survey.results)
+    side, is_doubtful = (given, False) if given else find_side(survey.results, settings.seat.same_row)
     steering = settings.cabin.steering or ("right" if side == "image_left" else "left")
     settings = with_cabin(settings, driver_side=side, steering=steering)
     for result, state in zip(survey.results, replay(settings, survey.results), strict=True):

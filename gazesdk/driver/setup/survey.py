@@ -18,7 +18,6 @@ Angles = tuple[float, float]
 MAX_SAMPLES = 16
 DWELL_RADIUS = 10.0  # degrees: gaze on one thing scatters about this much
 MAX_DIRECTIONS = 600
-SAME_ROW = 0.65  # a face this much smaller than another is a row behind it
 CLEAR_LEAD = 1.5  # by which the likeliest driver must outweigh the next
 MIDDLE = (0.38, 0.62)  # of the frame's width
 
@@ -97,7 +96,7 @@ class _Seat:
         return self.size**2 * len(self.faces) * (1 + gaze_dwell(self.faces)[1])
 
 
-def find_side(results: Sequence[Result]) -> tuple[Side | Region | None, bool]:
+def find_side(results: Sequence[Result], same_row: float) -> tuple[Side | Region | None, bool]:
     """Where the likeliest driver sits, and whether someone else is nearly as likely."""
     seats: list[_Seat] = []
     for face in (face for result in results for face in result.faces):
@@ -115,7 +114,7 @@ def find_side(results: Sequence[Result]) -> tuple[Side | Region | None, bool]:
     beside = [
         seat.x / width
         for seat in others
-        if seat.size >= SAME_ROW * driver.size and 5 * len(seat.faces) >= len(results)
+        if seat.size >= same_row * driver.size and 5 * len(seat.faces) >= len(results)
     ]
     if not beside and MIDDLE[0] <= place <= MIDDLE[1]:
         return "centre", is_doubtful
