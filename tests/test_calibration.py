@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +109,8 @@ def test_gaze_gives_the_place_looked_at(tracker, face):
     assert SCREEN.looked_at(replace(gaze, vector=np.array([1.0, 0, 0]))) is None
     with pytest.raises(gazesdk.GazeError, match="one line"):
         gazesdk.Screen((0, 0, 0), (1, 1, 1), (2, 2, 2))
+
+
+def test_a_calibration_of_the_first_release_opens():
+    calibration = gazesdk.Calibration.load(Path(__file__).with_name("data") / "released" / "calibration.json")
+    assert calibration.corrected(10, 20, 0, 0) == pytest.approx((12.5, 19))

@@ -22,14 +22,16 @@ from hypothesis import strategies as st
 import gazesdk
 from gazesdk.cli.monitor import watch
 from gazesdk.datasets.plain import read_plain
+from gazesdk.driver.dbc import Database
 from gazesdk.driver.events import Event, open_event_log
 from gazesdk.driver.trip import Outputs
 from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.plan import MAGIC, read_plan
 from gazesdk.engines.record import METADATA_KEY, encode_record
+from gazesdk.io import open_source
 from gazesdk.io.labels import read_labels
 from gazesdk.scene import read_openpose
-from pictures import face_picture
+from pictures import face_picture, write_video
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # it would be a second line, and a NaN
 
@@ -221,6 +223,29 @@ def test_event_log(tmp_path):
         assert after.startswith(before) and after.split(b"\n")[-2:] == [event.to_json(), b""]
 
     fuzz(tmp_path / "events.jsonl", event.to_json() + b"\n", use, effort=0.5)
+
+
+def test_dbc(tmp_path):
+    good = """BO_ 2566844926 CCVS: 8 X
+ SG_ Page M : 0|2@1+ (1,0) [0|3] "" X
+ SG_ Speed m1 : 8|32@1- (0.5,-1) [0|250] "km/h" X
+BA_DEF_ BO_ "VFrameFormat" ENUM "StandardCAN","J1939PG";
+BA_ "VFrameFormat" BO_ 2566844926 1;
+SIG_VALTYPE_ 2566844926 Speed : 1;
+SG_MUL_VAL_ 2566844926 Speed Page 1-2;
+"""
+    fuzz(tmp_path / "car.dbc", good, lambda path: Database.load(path).signal("Speed").raw(b"\1" * 8))
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])
+def test_video(tmp_path, suffix):
+    good = write_video(tmp_path / f"a{suffix}", [face_picture()[:16, :16]] * 3).read_bytes()
+
+    def use(path):
+        with open_source(path) as frames:
+            assert_finite([frame.timestamp for frame in frames])
+
+    fuzz(tmp_path / f"a{suffix}", good * 2, use, effort=0.7)
 
 
 def test_openpose_keypoints(tmp_path):

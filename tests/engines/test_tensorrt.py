@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -257,3 +258,9 @@ def test_bench_compares_the_devices(machine, cli):
     report = json.loads(cli("bench", "--compare", "--frames", 3, "--json")[1])
     assert report["faster"] == "cpu"
     assert [report[device]["frames_with_face"] for device in ("cpu", "cuda")] == [3, 3]
+
+
+def test_a_plans_header_of_the_first_release_opens():
+    record, *rest = read_plan(Path(__file__).parents[1] / "data" / "released" / "header.engine")
+    assert rest == ["eyes.onnx", "Orin (sm_87)", "10.3.0", 4, b"stands in for a plan"]
+    assert (record.role, record.input.shape, record.output.yaw.count) == ("gaze", (1, 40, 128), 60)
