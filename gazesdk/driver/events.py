@@ -82,7 +82,8 @@ class Events:
     """
 
     def __init__(self, live: bool = False, vehicle: str | None = None) -> None:
-        self._live, self.vehicle = live, vehicle or socket.gethostname()
+        # A folder's name need not be UTF-8, but an event must.
+        self._live, self.vehicle = live, (vehicle or socket.gethostname()).encode(errors="replace").decode()
         self._last: DriverState | None = None
         self._position: Position | None = None
         self._starts: dict[AlertKind, Event] = {}

@@ -22,7 +22,6 @@ from gazesdk.driver.output import Output
 from gazesdk.driver.overlay import draw_state
 from gazesdk.driver.phone import Labelled
 from gazesdk.driver.restarts import SAVING_SECONDS, SavedCalibration, state_folder
-from gazesdk.driver.review.pages import readable
 from gazesdk.driver.review.report import EvidencePlace, render_report
 from gazesdk.driver.speed import RecordedSpeed
 from gazesdk.driver.state import DriverState
@@ -87,9 +86,7 @@ class Trip:
             raise InputError("with a live source, --speed takes only a constant, and only without [can]")
         self._stack, self._feed, self._monitor, self._outputs = stack, feed, monitor, outputs
         self._real_time, self._warn_once = outputs.is_real_time(feed.live), cache(warn)
-        vehicle = settings.fleet.vehicle or (
-            None if feed.live else readable(feed.files[0].resolve().parent.name)
-        )
+        vehicle = settings.fleet.vehicle or (None if feed.live else feed.files[0].resolve().parent.name)
         self.events = Events(feed.live, vehicle)
         self.history = History(settings.timing.gap, keep_events=outputs.report is not None)
         self._listeners: list[tuple[Output, Callable[[Event], None]]] = []
@@ -109,6 +106,7 @@ class Trip:
         self._alarm = enter(open_alarm(settings.alarm, self._warn_once)) if outputs.alarm else None
         self._can: CanListener | None = None
         self.publisher: MqttPublisher | None = None
+        self._sending = enter(ExitStack())
         # A recording has no business with the vehicle's speed now, or with the fleet's broker.
         if feed.live and settings.can:
             from gazesdk.driver import can_bus
@@ -117,7 +115,9 @@ class Trip:
         if feed.live and settings.mqtt:
             from gazesdk.driver import mqtt
 
-            self.publisher = enter(mqtt.MqttPublisher(settings.mqtt, vehicle, outputs.state_dir, warn))
+            self.publisher = self._sending.enter_context(
+                mqtt.MqttPublisher(settings.mqtt, vehicle, outputs.state_dir, warn)
+            )
         if not feed.live and (settings.can or settings.mqtt):
             warn("CAN and MQTT are used only with a live source")
         if log := outputs.events:
@@ -170,6 +170,7 @@ class Trip:
 
     def finish(self) -> None:
         self._tell(self.events.finish())
+        self._sending.close()  # first, or its heartbeat would call the wait for the clips a stall
         self._recording.close()
         outputs = self._outputs
         if self._evidence and self._evidence.postponed:

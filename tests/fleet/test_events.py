@@ -28,6 +28,7 @@ def test_each_event_has_an_id_and_an_end_names_its_start(nap):
         ("truck-7", sleep.trip, "eyes_shut")
     }
     assert Events().trip != Events().trip
+    assert b'"a?"' in Events(vehicle="a\udcff").identify(sleep).to_json()
 
 
 def test_an_alert_ends_in_the_trip_that_it_began_in(states):

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import threading
+from pathlib import Path
 from urllib.parse import unquote
 
 import cv2
@@ -78,6 +79,27 @@ def test_a_clip_that_a_power_cut_tore_is_finished_by_the_next_run(tmp_path, stat
     with EvidenceRecorder(tmp_path, live=False):
         pass
     assert (len(times_in(tmp_path / event.clip)), frames.exists()) == (29, False)
+
+
+@pytest.mark.parametrize("stuck_unless", ["sys.argv[2] == '0'", "False"])
+def test_at_the_end_a_starved_encoder_is_hurried_or_its_clip_postponed(
+    tmp_path, states, results, monkeypatch, eventually, stuck_unless
+):
+    (stand_in := tmp_path / "encoder.py").write_text(
+        f"import sys, time\ntime.sleep(0 if {stuck_unless} else 60)"
+    )
+    monkeypatch.setattr(folder.encoder, "__file__", str(stand_in))
+    monkeypatch.setattr(folder, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(folder, "CLOSING_SECONDS", 0.2 if (hopeless := stuck_unless == "False") else 30)
+    monkeypatch.setattr(footage, "WAITING_FRAMES", 1000)
+    with EvidenceRecorder(tmp_path / "kept") as recorder:
+        [event] = record(recorder, states((1, "ahead"), (2, "shut"), (7, "ahead")), results)
+        eventually(lambda: recorder._folder._process)
+    left = folder.frames_path(Path(event.clip)).name if hopeless else event.clip
+    assert (recorder.postponed, {path.name for path in (tmp_path / "kept").iterdir()}) == (
+        hopeless,
+        {event.still, left},
+    )
 
 
 def test_a_disk_that_hangs_holds_up_no_frame_and_little_memory(tmp_path, states, results, monkeypatch):

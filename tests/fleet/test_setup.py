@@ -4,11 +4,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import gazesdk
 from gazesdk.cli import setup
 from gazesdk.driver import Zone, load_settings
-from gazesdk.driver.setup import dialogue, survey
+from gazesdk.driver.settings import Area, with_cabin
+from gazesdk.driver.setup import cab, dialogue, survey
 from gazesdk.io import Frame, Source, feed
 from pictures import noisy, portrait, scene, write_video
 
@@ -79,6 +81,23 @@ def test_an_earlier_file_keeps_all_else(cli):
     assert (settings.cabin.driver_side, settings.mqtt.host) == ("image_right", "broker.invalid")
     assert ("# Van 7" in path.read_text(), "# depot" in path.read_text()) == (True, True)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "zones = {lap = {yaw = [1, 2], pitch = [3, 4]}}\neyes = {sleep = 4}",
+        "zones.lap.yaw = [1, 2]\nzones.lap.pitch = [3, 4]\ncabin.vehicle = 'truck'\neyes.sleep = 4",
+        "[zones.lap]\nyaw = [1, 2]\npitch = [3, 4]\n[eyes]\n[zones.road]\nyaw = [1, 2]\npitch = [3, 4]",
+        "[Zones.Rear_Mirror]\nyaw = [1, 2]\npitch = [3, 4]",
+    ],
+)
+def test_settings_are_merged_into_any_style_of_toml(earlier):
+    (path := Path("cab.toml")).write_text(earlier)
+    settings = with_cabin(load_settings(path), forward=(3, 4))
+    settings = replace(settings, zones=settings.zones | {Zone.REAR_MIRROR: Area(yaw=(20, 40), pitch=(0, 9))})
+    cab.write_settings(path, settings)
+    assert load_settings(path) == settings
 
 
 @pytest.mark.parametrize(

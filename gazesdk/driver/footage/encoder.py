@@ -49,6 +49,7 @@ def encode(frames: BinaryIO, path: str) -> bool:
 
 
 if __name__ == "__main__":
+    os.setpgid(0, 0)  # Ctrl-C is for the monitor, which then waits for its clips
     os.nice(int(sys.argv[2]))
     cv2.setNumThreads(1)
     sys.exit(not encode(sys.stdin.buffer, sys.argv[1]))

@@ -22,7 +22,7 @@ from gazesdk.io.pictures import require_room
 # Nothing else in the folder is ever removed.
 OURS = re.compile(rf"\.?({ID_PATTERN})(\.partial-[0-9a-f]+)?(\.jpg|\.webm|{re.escape(encoder.SUFFIX)})")
 NICENESS = 19
-CLOSING_SECONDS = 10.0  # systemd allows 20
+GRACE_SECONDS, CLOSING_SECONDS = 2.0, 9.0  # systemd allows 20 in all
 MAX_WAITING_CLIPS = 10_000
 ABANDONED_SECONDS = 600  # an unfinished file that is older was left by a crash
 
@@ -47,7 +47,7 @@ class Folder:
         self._own: set[str] = set()  # the trips of this run
         self._encoding = Output(f"a clip in {path}", fail, MAX_WAITING_CLIPS)
         self._process: subprocess.Popen[bytes] | None = None
-        self._closing = self._abandoned = False
+        self._yielding, self._abandoned = live, False  # while a driver is watched, the watch comes first
         self._encoding.submit(self._encode_leftovers)
 
     def keep_still(self, name: str, jpeg: bytes) -> None:
@@ -76,7 +76,9 @@ class Folder:
 
     def close(self) -> bool:
         """Whether every clip is encoded. A live run waits only so long, and the next finishes the rest."""
-        self._closing = True
+        yielding, self._yielding = self._yielding and self._process, False
+        if yielding and not self._encoding.close(GRACE_SECONDS):
+            yielding.kill()  # it starts again at full priority, which a process cannot take back
         if not self._encoding.close(CLOSING_SECONDS if self._live else None):
             self._abandoned = True
             if self._process:
@@ -109,19 +111,18 @@ class Folder:
                 self._prune()
 
     def _run_encoder(self, frames: Path, clip: Path) -> None:
-        niceness = NICENESS if self._live and not self._closing else 0
-        with atomic_path(clip) as partial_path, frames.open("rb") as file:
-            self._process = subprocess.Popen(
-                [sys.executable, encoder.__file__, partial_path, str(niceness)],
-                stdin=file,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C is for the monitor, which then waits for its clips
-            )
-            if self._process.wait():
+        with atomic_path(clip) as partial_path:
+            while True:
+                yielding = self._yielding
+                command = [sys.executable, encoder.__file__, str(partial_path), str(NICENESS * yielding)]
+                with frames.open("rb") as file:
+                    self._process = subprocess.Popen(command, stdin=file, stderr=subprocess.DEVNULL)
+                if not self._process.wait():
+                    return
                 if self._abandoned:
                     raise _Postponed
-                raise OutputError(f"cannot write {clip}: the disk is full, or this OpenCV cannot encode VP8")
+                if yielding == self._yielding:
+                    raise OutputError(f"cannot write {clip}: the disk is full, or OpenCV cannot encode VP8")
 
     def _prune(self) -> None:
         used, removable = 0, []

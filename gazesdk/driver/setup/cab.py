@@ -103,26 +103,29 @@ def with_mirror(
 def write_settings(path: Path, settings: Settings) -> None:
     """Only the cabin and its zones change. The rest of an earlier file stays, with its comments."""
     document = tomlkit.parse(read_text(path, SMALL_FILE_MB) if path.exists() else "version = 1\n")
-    _merge(document, msgspec.to_builtins({"cabin": settings.cabin, "zones": settings.zones}))
+    tables = msgspec.to_builtins({"cabin": settings.cabin, "zones": settings.zones})
+    _merge(document, {name: values for name, values in tables.items() if values}, tomlkit.table)
     with atomic_path(path) as partial:
         partial.write_text(tomlkit.dumps(document), "utf-8")
 
 
-def _merge(table: Any, values: Mapping[str, Any]) -> None:
+def _merge(table: Any, values: Mapping[str, Any], new_table: Callable[[], Any]) -> None:
     for name, value in values.items():
         key = next((key for key in table if key.lower() == name), name)
         if value is None:
             table.pop(key, None)
-        elif isinstance(value, dict) and key in table:
-            _merge(table[key], value)
-        elif value != {}:
+        elif not isinstance(value, dict):
             table[key] = _plain(value)
+        elif key in table:
+            # Inner tables are inline: a header among dotted keys would swallow those after it.
+            _merge(table[key], value, tomlkit.inline_table)
+        else:
+            _merge(inner := new_table(), value, tomlkit.inline_table)
+            table[key] = inner
 
 
-def _plain(value: Any) -> Any:
-    """TOML has no None, and whole degrees read better without a point."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items() if item is not None}
+def _plain(value: object) -> object:
+    """Whole degrees read better without a point."""
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return round(value) if isinstance(value, float) and value.is_integer() else value
