@@ -1,4 +1,4 @@
-"""Files that version 0.1.0 wrote. The engine holds the checkpoint's network, its record and its export note."""
+"""Files that version 0.1.0 wrote. The engine has the checkpoint's network, a record and an export note."""
 
 import shutil
 from pathlib import Path
@@ -51,4 +51,4 @@ def test_renders():
     first, [clip] = data[0], data.clips()
     assert (data.layout, len(clip), first.kind, first.split) == ("renders", 7, "head", "train")
     assert first.load().shape == (160, 160, 3) and np.isfinite(first.keypoints()).all()
-    assert first.target == pytest.approx(())
+    assert first.target == pytest.approx((-12.558, -25.206))
