@@ -18,6 +18,14 @@ class Range:
     total: float
     count: int
 
+    def add(self, value: float) -> None:
+        if value < self.low:
+            self.low = value
+        elif value > self.high:
+            self.high = value
+        self.total += value
+        self.count += 1
+
     def absorb(self, other: "Range") -> None:
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
         self.total, self.count = self.total + other.total, self.count + other.count
@@ -71,18 +79,18 @@ class History:
         index = int(self.seconds / self.slice_seconds)
         flags = status is Status.EYES_SHUT, status is Status.UNSEEN
         values = state.openness, state.perclos, *(state.gaze or (None, None)), *flags
-        for name, value in zip(SERIES, values, strict=True):
-            if value is not None:
-                _absorb(self.series[name], index, Range(value, value, value, 1))
+        for slices, value in zip(self.series.values(), values, strict=True):
+            if value is None:
+                continue
+            if known := slices.get(index):
+                known.add(value)
+            else:
+                slices[index] = Range(value, value, value, 1)
 
     def _halve(self) -> None:
         self.slice_seconds *= 2
         for name, slices in self.series.items():
-            self.series[name] = {}
+            merged = self.series[name] = {}
             for index, values in slices.items():
-                _absorb(self.series[name], index // 2, values)
-
-
-def _absorb(slices: dict[int, Range], index: int, values: Range) -> None:
-    if slices.setdefault(index, values) is not values:
-        slices[index].absorb(values)
+                if merged.setdefault(index // 2, values) is not values:
+                    merged[index // 2].absorb(values)

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.output import Output
 from gazesdk.driver.overlay import draw_state
 from gazesdk.driver.phone import Labelled
-from gazesdk.driver.restarts import SAVING_SECONDS, SavedCalibration, state_folder
+from gazesdk.driver.restarts import SavedCalibration, state_folder
 from gazesdk.driver.review.report import EvidencePlace, render_report
 from gazesdk.driver.speed import RecordedSpeed
 from gazesdk.driver.state import DriverState
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 DETECT_SECONDS = 0.25  # an object detector costs many times what the tracker does, and a call lasts seconds
 WAITING_EVENTS, WAITING_PICTURES = 10_000, 4
+PRINT_PATIENCE, LOG_PATIENCE = 0.05, 2.0  # seconds for which each waits for the outbox to store an event
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ class Trip:
         self._speed, self._ignition = speed or RecordedSpeed(), True
 
         enter = stack.enter_context
-        self._listen("standard output", announce)  # closed last, as a pipe that nobody reads can hang
+        # It is closed last, as a pipe that nobody reads can hang.
+        self._listen("standard output", announce, PRINT_PATIENCE)
         self._report = enter(Independent(_open_page(outputs.report))) if outputs.report else None
         self._video = enter(Independent(open_video(outputs.video, feed.rate))) if outputs.video else None
         self._filming = self._output(str(outputs.video), WAITING_PICTURES) if outputs.video else None
@@ -122,16 +124,14 @@ class Trip:
             warn("CAN and MQTT are used only with a live source")
         if log := outputs.events:
             append = open_event_log(log, bounded=feed.live)
-            logging = self._listen(str(log), append)
+            logging = self._listen(str(log), append, LOG_PATIENCE)
             if feed.live:
                 logging.submit(lambda: append(*missing_ends(log)))
             stack.callback(logging.submit, append)  # a last try, for a disk that was full
-        self._saved, self._saved_at = None, -math.inf
+        self._saved = None
         if feed.live:
-            self._saved = SavedCalibration(state_folder(outputs.state_dir), feed.name, monitor)
-            self._saved.restore()
-            # Nothing of the user's is lost with it, so its failure is only a warning.
-            self._saving = enter(Output(str(self._saved.path), lambda error: self._warn_once(str(error)), 1))
+            folder = state_folder(outputs.state_dir)
+            self._saved = enter(closing(SavedCalibration(folder, feed.name, monitor, self._warn_once)))
         self._recording = enter(ExitStack())  # `finish` closes it, since the report links the clips
         self._evidence = outputs.evidence and self._recording.enter_context(
             EvidenceRecorder(outputs.evidence, settings.evidence, self._real_time, self._fail)
@@ -156,14 +156,8 @@ class Trip:
         if self.publisher:
             self.publisher.observe(state)
         self._tell(events)
-        if (
-            self._saved
-            and state.calibrated
-            and state.driver
-            and state.timestamp >= self._saved_at + SAVING_SECONDS
-        ):
-            self._saved_at = state.timestamp
-            self._saving.submit(partial(self._saved.save, self._monitor.learned()))
+        if self._saved:
+            self._saved.update(state)
         if self._video or self._window:
             self._draw(seen, state)
         return state
@@ -173,10 +167,6 @@ class Trip:
         self._sending.close()  # first, or its heartbeat would call the wait for the clips a stall
         self._recording.close()
         outputs = self._outputs
-        if self._evidence and self._evidence.postponed:
-            self._warn_once(
-                f"not every clip in {outputs.evidence} is encoded yet: the next run finishes them"
-            )
         if self._report and outputs.report:
             title = self._feed.name if self._feed.live else Path(self._feed.name).name
             page_folder = outputs.report_folder or outputs.report.resolve().parent
@@ -185,8 +175,13 @@ class Trip:
                 render_report(self.history, title, self.events.vehicle, self._monitor.settings, place)
             )
 
-    def _listen(self, name: str, listener: Callable[[Event], None]) -> Output:
-        self._listeners.append((output := self._output(name, WAITING_EVENTS), listener))
+    def _listen(self, name: str, listener: Callable[[Event], None], patience: float) -> Output:
+        def pass_on(event: Event) -> None:
+            if self.publisher:  # what is logged or printed must reach the broker, even after a crash
+                self.publisher.outbox.flush(patience)
+            listener(event)
+
+        self._listeners.append((output := self._output(name, WAITING_EVENTS), pass_on))
         return output
 
     def _output(self, name: str, backlog: int) -> Output:
@@ -228,12 +223,7 @@ class Trip:
             if self.publisher:
                 self.publisher.publish(event)
             for output, listener in self._listeners:
-                output.submit(partial(self._pass_on, event, listener))
-
-    def _pass_on(self, event: Event, listener: Callable[[Event], None]) -> None:
-        if self.publisher:
-            self.publisher.outbox.flush()  # what was logged or printed reaches the broker, even after a crash
-        listener(event)
+                output.submit(partial(listener, event))
 
     def _draw(self, seen: Sighting | Outage, state: DriverState) -> None:
         if isinstance(seen, Sighting):

@@ -83,7 +83,7 @@ def test_a_clip_that_a_power_cut_tore_is_finished_by_the_next_run(tmp_path, stat
 
 @pytest.mark.parametrize("stuck_unless", ["sys.argv[2] == '0'", "False"])
 def test_at_the_end_a_starved_encoder_is_hurried_or_its_clip_postponed(
-    tmp_path, states, results, monkeypatch, eventually, stuck_unless
+    tmp_path, states, results, monkeypatch, eventually, caplog, stuck_unless
 ):
     (stand_in := tmp_path / "encoder.py").write_text(
         f"import sys, time\ntime.sleep(0 if {stuck_unless} else 60)"
@@ -96,7 +96,7 @@ def test_at_the_end_a_starved_encoder_is_hurried_or_its_clip_postponed(
         [event] = record(recorder, states((1, "ahead"), (2, "shut"), (7, "ahead")), results)
         eventually(lambda: recorder._folder._process)
     left = folder.frames_path(Path(event.clip)).name if hopeless else event.clip
-    assert (recorder.postponed, {path.name for path in (tmp_path / "kept").iterdir()}) == (
+    assert ("next run" in caplog.text, {path.name for path in (tmp_path / "kept").iterdir()}) == (
         hopeless,
         {event.still, left},
     )

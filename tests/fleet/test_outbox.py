@@ -98,6 +98,22 @@ def test_a_damaged_outbox_never_stops_new_events(opened, nap, warnings, tmp_path
     assert len(old) == 60 or [str(aside[0]) in warning for warning in warnings] == [True]
 
 
+def test_damage_in_mid_run_loses_nothing(opened, nap, warnings, monkeypatch):
+    def damaged(*_):
+        monkeypatch.setattr(store.Store, "save", save)
+        raise sqlite3.DatabaseError("database disk image is malformed")
+
+    with opened() as outbox:
+        outbox.wait_until_loaded()
+        outbox.put("fleet", nap[2])
+        outbox.flush(20)
+        save = store.Store.save
+        monkeypatch.setattr(store.Store, "save", damaged)
+        outbox.put("fleet", nap[3])
+    with opened() as outbox:
+        assert (ids(drain(outbox)), len(warnings)) == (ids(nap[2:]), 1)
+
+
 def test_a_newer_outbox_is_left_as_it_is(opened, nap, warnings, tmp_path):
     (tmp_path / "state").mkdir()
     with closing(sqlite3.connect(path := tmp_path / "state/outbox.sqlite")) as database:

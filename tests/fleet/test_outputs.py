@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -133,8 +134,9 @@ def test_the_calibration_outlasts_only_a_quick_restart(
     for frame in range(300):
         state = before.update(msgspec.structs.replace(results["ahead"], timestamp=frame / 10))
     assert state.calibrated
-    SavedCalibration(tmp_path, "cam", before).save(before.learned())
+    with closing(SavedCalibration(tmp_path, "cam", before, pytest.fail)) as saved:
+        saved.update(state)
     if spoilt:
         (tmp_path / "learned.json").write_text("{")
-    SavedCalibration(tmp_path, source, after).restore()
+    SavedCalibration(tmp_path, source, after, pytest.fail).close()
     assert after.update(results["ahead"]).calibrated == restored

@@ -74,7 +74,6 @@ class EvidenceRecorder:
         self._clips: list[_Clip] = []
         self._last_seen: _Shot | None = None
         self._last_slot = -math.inf
-        self.postponed = False  # whether it was closed with clips still to encode
         self._compressing = Output(f"evidence in {folder}", fail, WAITING_FRAMES if live else None)
         self._writing = Output(f"evidence in {folder}", fail, WAITING_JPEGS if live else None)
         # These belong to the thread that compresses.
@@ -90,7 +89,8 @@ class EvidenceRecorder:
         self._compressing.submit(partial(self._route, ()), droppable=False)
         self._compressing.close()
         self._writing.close()
-        self.postponed = not self._folder.close()
+        if not self._folder.close():
+            LOG.warning("not every clip in %s is encoded yet: the next run finishes them", self._folder.path)
 
     def update(
         self, image: Pixels | None, result: Result | None, state: DriverState, events: Sequence[Event]

@@ -42,7 +42,7 @@ class Folder:
             raise OutputError(f"cannot make the folder {path}: {error.strerror}") from error
         if path.exists() and not os.access(path, os.W_OK):
             raise OutputError(f"cannot write in the folder {path}: permission denied")
-        self._path, self._quota_bytes, self._live = path, quota_bytes, live
+        self.path, self._quota_bytes, self._live = path, quota_bytes, live
         self._filming: dict[str, BinaryIO] = {}
         self._own: set[str] = set()  # the trips of this run
         self._encoding = Output(f"a clip in {path}", fail, MAX_WAITING_CLIPS)
@@ -53,14 +53,14 @@ class Folder:
     def keep_still(self, name: str, jpeg: bytes) -> None:
         self._own.add(_trip_of(name))
         self._make_room(name)
-        with atomic_path(self._path / name) as partial_path:
+        with atomic_path(self.path / name) as partial_path:
             partial_path.write_bytes(jpeg)
         self._prune()
 
     def keep_frames(self, clip: str, frames: Iterable[tuple[float, bytes]]) -> None:
         if clip not in self._filming:
             self._make_room(clip)
-            self._filming[clip] = file = frames_path(self._path / clip).open("ab", buffering=0)
+            self._filming[clip] = file = frames_path(self.path / clip).open("ab", buffering=0)
             fcntl.flock(file, fcntl.LOCK_EX)  # or another run would take it for a leftover
         for timestamp, jpeg in frames:
             self._filming[clip].write(encoder.HEADER.pack(timestamp, len(jpeg)) + jpeg)
@@ -72,7 +72,7 @@ class Folder:
     def finish_clip(self, clip: str) -> None:
         if file := self._filming.pop(clip, None):
             file.close()
-            self._encoding.submit(partial(self._encode, self._path / clip))
+            self._encoding.submit(partial(self._encode, self.path / clip))
 
     def close(self) -> bool:
         """Whether every clip is encoded. A live run waits only so long, and the next finishes the rest."""
@@ -87,14 +87,14 @@ class Folder:
         return not self._abandoned
 
     def _make_room(self, name: str) -> None:
-        self._path.mkdir(parents=True, exist_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True)
         self._prune()
-        require_room(self._path / name)
+        require_room(self.path / name)
 
     def _encode_leftovers(self) -> None:
-        for frames in sorted(self._path.glob(f".*{encoder.SUFFIX}")):
+        for frames in sorted(self.path.glob(f".*{encoder.SUFFIX}")):
             if found := OURS.fullmatch(frames.name):
-                self._encode(self._path / f"{found[1]}.webm")
+                self._encode(self.path / f"{found[1]}.webm")
 
     def _encode(self, clip: Path) -> None:
         frames = frames_path(clip)
@@ -126,7 +126,7 @@ class Folder:
 
     def _prune(self) -> None:
         used, removable = 0, []
-        for path in self._path.iterdir():
+        for path in self.path.iterdir():
             if found := OURS.fullmatch(path.name):
                 with suppress(FileNotFoundError):
                     status = path.stat()

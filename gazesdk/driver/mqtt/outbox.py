@@ -65,14 +65,14 @@ class Outbox:
                 self._bytes -= len(self._messages.popleft().payload)
                 self._note_change()
 
-    def flush(self) -> None:
+    def flush(self, patience: float = PATIENCE_SECONDS) -> None:
         """Returns when the changes so far are on the disk, or that has shown itself slow or broken."""
         began = time.monotonic()
         with self._changed:
             while (
                 not self.problem and (since := self._saving_since or self._unsaved_since or math.inf) <= began
             ):
-                if not self._changed.wait(since + PATIENCE_SECONDS - time.monotonic()):
+                if not self._changed.wait(since + patience - time.monotonic()):
                     return
 
     def wait_until_loaded(self) -> Path | None:
@@ -130,21 +130,25 @@ class Outbox:
         return max(GROWTH * min(ages), 1.0) if ages else None
 
     def _save(self) -> None:
-        if self._store is None:
-            self._store = Store(self.folder, self._warn)
-            with self._changed:
-                self._messages.extendleft(reversed(self._store.found))
-                self._bytes += sum(len(message.payload) for message in self._store.found)
-                self._store.found = []
-                self._note_change()
+        store = self._store or self._load()
         try:
-            self._write(self._store)
+            self._write(store)
         except sqlite3.DatabaseError as error:
-            self._store.replace_if_damaged(error)
+            store.set_aside(error)
             with self._changed:
+                self._store = None
                 for message in self._messages:
                     message.row = None
-            self._write(self._store)
+            self._write(self._load())
+
+    def _load(self) -> Store:
+        store = self._store = Store(self.folder, self._warn)
+        with self._changed:
+            found, store.found = store.found, []
+            self._messages.extendleft(reversed(found))
+            self._bytes += sum(len(message.payload) for message in found)
+            self._note_change()
+        return store
 
     def _write(self, store: Store) -> None:
         with self._changed:

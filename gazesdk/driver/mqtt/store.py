@@ -51,11 +51,12 @@ class Store:
                     warn(f"another monitor has {self.path}: give each its own --state-dir")
                     continue
                 self.found = [Message(message.topic, message.payload) for message in self.found]
-                self.replace_if_damaged(error)
+                self.set_aside(error)
+                self._open()
                 return
 
-    def replace_if_damaged(self, error: Exception) -> None:
-        """Sets the file aside and starts an empty one. Raises the error again if it is the disk's."""
+    def set_aside(self, error: Exception) -> None:
+        """Closes the damaged file and renames it. Raises the error again if it is the disk's."""
         if any(fault in str(error) for fault in DISK_FAULTS):
             raise error
         self._database.close()
@@ -64,7 +65,6 @@ class Store:
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{ending}").replace(f"{aside}{ending}")
         self._warn(f"the outbox was damaged and is set aside as {aside}: events in it may be lost")
-        self._open()
 
     def save(self, first_row: int | None, added: Sequence[Message], ends: Sequence[Message]) -> list[int]:
         """Removes the rows before `first_row`, or all. Gives the rows of those that were added."""
