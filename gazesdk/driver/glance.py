@@ -54,7 +54,7 @@ class Glance:
         aside, bent = abs(yaw) >= rules.turned, pitch <= -rules.ducked or self.head_rise <= -rules.ducked
         # A fit that is not vouched for can show that the head has left, but not that it is back.
         self._measured = aside or bent or driver.face.reliable
-        if self._measured:
+        if self._measured or driver.drop >= rules.slumped:
             self.aside, self.ducked = aside, bent or driver.drop >= rules.slumped
             self.slumped = self.ducked or driver.lean >= rules.slumped
 

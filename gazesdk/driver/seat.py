@@ -28,7 +28,8 @@ class Occupant:
         self.seconds = 0.0  # in view
         self.still = 0.0  # with the eyes open, since the last blink or movement
         self.eye_moves = 0  # blinks and saccades
-        self.alive = self.passenger = False
+        self.alive = False  # it has blinked or moved
+        self.passenger = False  # it has been seen beside the driver
         self.drop = self.lean = 0.0  # below and beside its usual place, in face sizes
 
     def see(self, face: Face, step: float) -> None:
@@ -82,7 +83,7 @@ class Seat:
         self._frame_size = frame_size
         self.driver: Occupant | None = None
         self._others: list[Occupant] = []
-        self._rivalry = self._doubt = self._challenge = self.vacant = 0.0
+        self._rivalry = self._doubt = self._challenge = self._vacant = 0.0
         self.replaced = False  # the last frame showed that the wrong face was being watched
         self.problem: Cause | None = None
 
@@ -93,7 +94,7 @@ class Seat:
         face = self._follow(result.faces, before) if before else None
         if before and face:
             before.see(face, step)
-        self.vacant = 0.0 if face else self.vacant + step
+        self._vacant = 0.0 if face else self._vacant + step
         if len(result.faces) > (face is not None):
             others = [
                 self._occupant(other, result.faces, step) for other in result.faces if other is not face
@@ -109,16 +110,17 @@ class Seat:
         return face
 
     def _follow(self, faces: tuple[Face, ...], driver: Occupant) -> Face | None:
+        if not self._others and len(faces) == 1 and faces[0].id == driver.face.id:
+            return faces[0]
         rules, nearest, least = self._rules, None, math.inf
+        passengers = [other for other in self._others if other.passenger]
         for face in faces:
             if face.id == driver.face.id:
-                if not self._others and len(faces) == 1:
-                    return face
-                reach = rules.leaning if any(other.passenger for other in self._others) else math.inf
-            elif any(other.passenger and other.face.id == face.id for other in self._others):
+                reach = rules.leaning if passengers else math.inf
+            elif any(face.id == each.face.id or each.distance(face) <= rules.in_seat for each in passengers):
                 reach = rules.in_seat
-            else:
-                reach = rules.within_reach
+            else:  # a head that falls fast comes back further off, with a new id
+                reach = rules.leaning if self._vacant < rules.refound else rules.within_reach
             if (distance := driver.distance(face)) <= reach and distance < least:
                 nearest, least = face, distance
         return nearest
@@ -148,12 +150,13 @@ class Seat:
                 self._seat(field[0])
             return
         for other in others:
-            other.passenger |= driver_seen
+            # For a moment, the tracker can give a head that has moved fast both where it was and where it is.
+            other.passenger |= driver_seen and other.seconds >= rules.refound
         if tied and driver in field:
             self._weigh_rivals(driver, [other for other in field if other is not driver], driver_seen, step)
         if not field or field[0] is driver or (tied and driver in field):
             self._challenge = 0.0
-            if self.driver and self.vacant >= rules.settling:
+            if self.driver and self._vacant >= rules.settling:
                 self._take_moved_seat(driver, field)
             return
         # The rival must have been there for half the time that the seat has been followed.
@@ -186,7 +189,7 @@ class Seat:
             self._others.append(self.driver)
         self._others = [other for other in self._others if other is not occupant]
         self.driver, self._doubt = occupant, 0.0 if occupant else self._rules.settling
-        self._rivalry = self._challenge = self.vacant = 0.0
+        self._rivalry = self._challenge = self._vacant = 0.0
         if occupant:
             occupant.seconds = min(occupant.seconds, self._rules.head_start)
 

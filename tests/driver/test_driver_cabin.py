@@ -243,6 +243,12 @@ def test_a_face_that_neither_blinks_nor_moves_is_not_watched(long_drive, frames,
     assert not trip.play((6, BLINKING)).active
 
 
+def test_a_head_that_falls_faster_than_it_is_tracked_is_still_the_drivers(drive):
+    left_behind = {"eyes": None, "others": [SHUT | {"at": (320, 340), "id": 1}]}
+    fall = [(0.1, left_behind), (0.3, SHUT | {"at": (320, 390), "id": 1}), (3, {"absent": True})]
+    assert "sleep" in drive((5, ROAD), *fall).raised
+
+
 def test_a_seat_that_has_moved_in_the_picture_is_found_again(long_drive):
     trip = long_drive((20, ROAD), (35, {"at": (170, 300), "id": 3}))
     assert (trip.last.driver.id, trip.active) == (3, [])

@@ -196,6 +196,7 @@ class Seating(Table, frozen=True):
     in_seat: Positive = 0.35
     within_reach: Positive = 1
     leaning: Positive = 1.5
+    refound: Seconds = 0.5  # the tracker takes less to find a face again (clips)
     chest: Positive = 0.8  # it starts this far below the face's centre, and reaches as far to each side
     probation: Seconds = 2  # the tracker may find the driver a moment after a passenger
     rival: Seconds = 0.3  # a false detection is briefer
