@@ -15,12 +15,13 @@ import numpy as np
 import typer
 
 from gazesdk import Camera, Tracker
+from gazesdk.angles import angle_between
 from gazesdk.arrays import Box, Pixels, Vector
 from gazesdk.camera import view_toward
 from gazesdk.face.boxes import centre, side
 from gazesdk.io import open_source
-from gazesdk.scene import Attention, ObjectDetector, Observation, Observer, SceneObject
-from gazesdk_export.render.person import sample_person
+from gazesdk.scene import Attention, ObjectDetector, Observation, Observer, PlacedCamera, Room, SceneObject
+from gazesdk_export.render.person import Person, sample_person
 from gazesdk_export.render.portrait import render_portrait
 from gazesdk_export.render.rig import Rig, load_rig
 
@@ -31,14 +32,19 @@ WIDTH, HEIGHT, FOCAL = 1920, 1080, 1660.0
 CAMERA = Camera(WIDTH, HEIGHT, FOCAL, FOCAL, (WIDTH - 1) / 2, (HEIGHT - 1) / 2)
 PEOPLE, OBJECTS = 3, 5
 MAX_TURN, MIN_TURN = 75.0, 20.0  # of a look from the camera; the renderer draws no back of a head
-HEAD_MM = 260
+HEAD_MM, BODY_MM, BODY_DROP = 260, (550, 1450), 600  # a body's middle lies that far below the eyes
+SECOND_PLACE, SECOND_TURN = np.array([1700.0, 0, -700]), 25.0  # of the second camera, from the first
+BORDER = 400  # pixels round the frame, for heads at its edge
 
 app = typer.Typer(add_completion=False)
 
 
 class Look(NamedTuple):
-    eyes: tuple[float, float]
-    target: Box
+    own: int  # among the room's places
+    target: int
+    person: Person
+    head: Vector  # its direction in the room
+    roll: float
 
 
 def person_at(seen: Observation, x: float, y: float) -> Attention | None:
@@ -97,62 +103,99 @@ def scattered(rng: np.random.Generator, count: int, low: Vector, high: Vector, t
             taken.append(point)
 
 
-def render_room(rig: Rig, rng: np.random.Generator) -> tuple[Pixels, list[SceneObject], list[Look]]:
-    """Heads are rendered. Bodies and objects are only boxes, as a perfect detector would give them."""
+def draw_room(rig: Rig, rng: np.random.Generator) -> tuple[list[Vector], Vector, list[Look]]:
+    """The places of the people's eyes and then of the objects, each one's width and height, and the looks."""
     places: list[Vector] = []
     scattered(rng, PEOPLE, np.array([-1500, -500, 2200]), np.array([1500, 0, 4000]), places)
     scattered(rng, OBJECTS, np.array([-1800, -800, 1500]), np.array([1800, 800, 4000]), places)
-    things = [SceneObject("person", box_around(np.add(at, (0, 600, 0)), 550, 1450)) for at in places[:PEOPLE]]
-    things += [SceneObject("thing", box_around(at, *rng.uniform(100, 500, 2))) for at in places[PEOPLE:]]
-    image, looks = np.full((HEIGHT, WIDTH, 3), 150, np.uint8), []
+    sizes, looks = np.vstack([[BODY_MM] * PEOPLE, rng.uniform(100, 500, (OBJECTS, 2))]), []
     for own, at in enumerate(places[:PEOPLE]):
-        angles = {i: view_toward(at).angles_along(to - at) for i, to in enumerate(places) if i != own}
-        turns = {i: math.degrees(math.acos(np.cos(np.radians(pair)).prod())) for i, pair in angles.items()}
-        if not (choices := [index for index, turn in turns.items() if MIN_TURN < turn < MAX_TURN]):
-            continue
-        target = int(rng.choice(choices))
-        gaze = angles[target]
-        yaw, pitch = np.multiply(gaze, rng.uniform(0.7, 1)) + rng.normal(0, 4, 2)  # the eyes do the rest
-        distance = float(np.linalg.norm(at))
-        x0, y0, x1, y1 = map(round, box_around(at, HEAD_MM, HEAD_MM))
-        image[y0:y1, x0:x1], _ = render_portrait(
+        view = view_toward(at)
+        gazes = {index: view.angles_along(to - at) for index, to in enumerate(places) if index != own}
+        choices = [
+            index for index, gaze in gazes.items() if MIN_TURN < angle_between(gaze, (0, 0)) < MAX_TURN
+        ]
+        if choices:
+            target = int(rng.choice(choices))
+            head = np.multiply(gazes[target], rng.uniform(0.7, 1)) + rng.normal(
+                0, 4, 2
+            )  # the eyes do the rest
+            looks.append(Look(own, target, sample_person(rig, rng), view.vector_of(*head), rng.normal(0, 4)))
+    return places, sizes, looks
+
+
+def film(
+    rig: Rig, places: list[Vector], sizes: Vector, looks: list[Look], camera: PlacedCamera
+) -> tuple[Pixels, list[SceneObject]]:
+    """Heads are rendered. Bodies and objects are only boxes, as a perfect detector would give them."""
+    places = [(at - camera.position) @ camera.to_world for at in places]
+    things = [
+        SceneObject(
+            "person" if number < PEOPLE else "thing",
+            box_around(np.add(at, (0, BODY_DROP * (number < PEOPLE), 0)), *size),
+            id=number,
+        )
+        for number, (at, size) in enumerate(zip(places, sizes, strict=True))
+    ]
+    canvas = np.full((HEIGHT + 2 * BORDER, WIDTH + 2 * BORDER, 3), 150, np.uint8)
+    for look in sorted(looks, key=lambda look: -places[look.own][2]):
+        at = places[look.own]
+        view, distance = view_toward(at), float(np.linalg.norm(at))
+        x0, y0, x1, y1 = (round(edge) + BORDER for edge in box_around(at, HEAD_MM, HEAD_MM))
+        (head_yaw, head_pitch), (yaw, pitch) = map(
+            view.angles_along, (look.head @ camera.to_world, places[look.target] - at)
+        )
+        canvas[y0:y1, x0:x1], _ = render_portrait(
             rig,
-            sample_person(rig, rng),
+            look.person,
             size=(x1 - x0, y1 - y0),
             focal=FOCAL * distance / at[2],
             position=(0, 0, distance),
-            head=(yaw, pitch, rng.normal(0, 4)),
-            gaze=(gaze[0], gaze[1]),
+            head=(head_yaw, head_pitch, look.roll),
+            gaze=(yaw, pitch),
         )
-        looks.append(Look(((x0 + x1) / 2, (y0 + y1) / 2), things[target].box))
-    return image, things, looks
+    in_view = [thing for thing in things if 0 < centre(thing.box).real < WIDTH and thing.box[1] < HEIGHT]
+    return canvas[BORDER:-BORDER, BORDER:-BORDER], in_view
 
 
-def first_targets(facekit: Path, count: int, seed: int) -> Iterator[tuple[bool, float]]:
-    """For each person, whether the first target is right, and the chance that it was given."""
-    rig, tracker = load_rig(facekit), Tracker(camera=CAMERA, min_face=48)
-    for number in range(count):
-        image, things, looks = render_room(rig, np.random.default_rng([seed, number]))
+def first_targets(
+    rig: Rig, tracker: Tracker, cameras: list[PlacedCamera], rng: np.random.Generator
+) -> Iterator[list[tuple[bool, float]]]:
+    """For each person, by one camera and by two: whether the first target is right, and its chance."""
+    places, sizes, looks = draw_room(rig, rng)
+    views = []
+    for camera in cameras:
+        image, things = film(rig, places, sizes, looks, camera)
         tracker.reset()
-        seen = Observer().update(tracker.infer(image), things)
-        for look in looks:
-            person = person_at(seen, *look.eyes)
-            first = person.targets[0] if person and person.targets else None
-            yield (
-                (first.object.box == look.target, getattr(first, "chance", math.nan))
-                if first
-                else (False, math.nan)
-            )
+        views.append(Observer().update(tracker.infer(image), things))
+    placed = Room(cameras).observe(views)
+    for look in looks:
+        middle = centre(box_around(places[look.own], 1, 1))
+        person = person_at(views[0], middle.real, middle.imag)
+        in_room = next((one.targets for one in placed if person and one.views.get(0) is person.face), None)
+        alone = [(target.object.id, target.chance) for target in person.targets] if person else []
+        both = [(next(iter(target.object.views.values())).id, target.chance) for target in in_room or ()]
+        yield [
+            (found[0][0] == look.target, found[0][1]) if found else (False, math.nan)
+            for found in (alone, both)
+        ]
 
 
 @app.command()
 def rooms(facekit: Path, count: int = 100, seed: int = 1) -> None:
     """On rendered rooms, in which each person looks at one of the others or of the objects."""
     cv2.setNumThreads(1)
-    right, chances = np.array(list(first_targets(facekit, count, seed))).T
-    named = np.isfinite(chances)
-    print(f"right: {right.mean():.1%} of {len(right)} people; a target was named for {named.mean():.1%}")
-    print(f"of those, right: {right[named].mean():.1%}, at a mean chance of {chances[named].mean():.1%}")
+    rig, tracker = load_rig(facekit), Tracker(camera=CAMERA, min_face=48)
+    turn = np.asarray(cv2.Rodrigues(np.radians([0, SECOND_TURN, 0]))[0])
+    cameras = [PlacedCamera(CAMERA, np.eye(3), np.zeros(3)), PlacedCamera(CAMERA, turn, -turn @ SECOND_PLACE)]
+    rngs = (np.random.default_rng([seed, number]) for number in range(count))
+    marks = np.array([mark for rng in rngs for mark in first_targets(rig, tracker, cameras, rng)])
+    for name, (right, chances) in zip(("one camera", "two cameras"), marks.transpose(1, 2, 0), strict=True):
+        named = np.isfinite(chances)
+        print(
+            f"{name}: right for {right.mean():.1%} of {len(right)} people. A target was named for "
+            f"{named.mean():.1%}, at a mean chance of {chances[named].mean():.1%}"
+        )
 
 
 if __name__ == "__main__":

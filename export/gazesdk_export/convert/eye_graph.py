@@ -55,7 +55,10 @@ class EyeGraph:
         graph = Graph(self._model)
         weights = graph.constants[WEIGHTS].copy()
         weights[:, -self._count :] += correction[:-1].T
-        graph.constants |= {WEIGHTS: weights, BIAS: np.float32(graph.constants[BIAS] + correction[-1])}
+        graph.constants |= {
+            WEIGHTS: weights,
+            BIAS: (graph.constants[BIAS] + correction[-1]).astype(np.float32),
+        }
         model = with_metadata(graph.finish(), METADATA_KEY, encode_record(record))
         outputs = run_each(forward_of(model), probes(record.input))
         note = make_note(outputs, self.precision, "cpu", LEAST_TOLERANCE[self.precision])

@@ -34,7 +34,7 @@ def _evened(update: Tensor) -> Tensor:
     if update.shape[0] > update.shape[1]:
         return _evened(update.T).T
     linear, cubic, quintic = NEWTON_SCHULZ
-    rows = update / update.norm().clamp(min=1e-7)
+    rows: Tensor = update / update.norm().clamp(min=1e-7)
     rows = rows.bfloat16() if has_bfloat16(update.device) else rows
     for _ in range(ROUNDS):
         gram = rows @ rows.T

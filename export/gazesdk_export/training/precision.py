@@ -13,7 +13,7 @@ Mixed = Literal["off", "bf16", "fp16"]
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. PyTorch's own test also passes where it is emulated, at a tenth of float32's speed."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     cpu = Path("/proc/cpuinfo")
     return cpu.is_file() and "bf16" in cpu.read_text()
 
