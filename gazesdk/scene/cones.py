@@ -4,8 +4,9 @@ import cmath
 import math
 from typing import NamedTuple
 
-from gazesdk.arrays import Box
-from gazesdk.face.boxes import centre
+import numpy as np
+
+from gazesdk.arrays import Box, Vector
 from gazesdk.face.sectors import bearing_of
 from gazesdk.result import Face
 
@@ -35,15 +36,17 @@ class Cone(NamedTuple):
 
     def angle_to(self, box: Box) -> float | None:
         """Degrees from the axis to the box's middle, or None when no part of the box is in the cone."""
-        x0, y0, x1, y1 = box
-        apex = complex(self.x, self.y)
-        middle = centre(box) - apex
-        if not middle:
-            return None
+        [angle] = self.angles_to(np.array([box], np.float64)).tolist()
+        return None if math.isnan(angle) else angle
+
+    def angles_to(self, boxes: Vector) -> Vector:
+        """The same for a row of each box, with NaN for None."""
+        x, y = boxes[:, 0::2] - self.x, boxes[:, 1::2] - self.y
         # The picture's y points down, so the axis is at minus the bearing.
-        off_axis = math.degrees(cmath.phase(middle * cmath.rect(1, math.radians(self.bearing))))
+        corners = (x[:, :, None] + 1j * y[:, None]).reshape(-1, 4) * cmath.rect(1, math.radians(self.bearing))
+        middles = corners.sum(axis=1)
+        off_axis, from_middle = np.angle(middles, True), np.angle(corners * middles.conj()[:, None], True)
         # A box around the eyes, such as a sofa's, touches every cone: only its middle can tell.
-        around = x0 <= self.x <= x1 and y0 <= self.y <= y1
-        corners = [middle] if around else [complex(x, y) - apex for x in (x0, x1) for y in (y0, y1)]
-        edges = [off_axis + math.degrees(cmath.phase(corner / middle)) for corner in corners]
-        return abs(off_axis) if min(edges) <= self.half_angle and max(edges) >= -self.half_angle else None
+        from_middle[(x[:, 0] * x[:, 1] <= 0) & (y[:, 0] * y[:, 1] <= 0)] = 0
+        gaps = np.maximum(off_axis + from_middle.min(axis=1), -off_axis - from_middle.max(axis=1))
+        return np.where((gaps <= self.half_angle) & (np.abs(middles) > 1e-6), np.abs(off_axis), np.nan)

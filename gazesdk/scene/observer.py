@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from gazesdk import checks
+from gazesdk.arrays import Vector
 from gazesdk.camera import lens_for
 from gazesdk.errors import InputError
 from gazesdk.face.boxes import pair_up
@@ -69,6 +71,13 @@ class _Look(NamedTuple):
     seen: float
 
 
+class _Scene(NamedTuple):
+    things: list[SceneObject]
+    regions: list[Region]  # one for each thing, and then the faces that have no box
+    boxes: Vector  # theirs
+    assumed_focal: float
+
+
 class Observer:
     """Follows the objects of one stream. `half_angle` is the cone's, in degrees."""
 
@@ -104,7 +113,8 @@ class Observer:
         boxed = {region.face for region in regions}
         regions += [Region(face.box, True, face) for face in result.faces if things and face not in boxed]
         focal = lens_for(None, *result.frame_size).view_at(0, 0).pixels_per_radian
-        people = tuple(self._attention(face, things, regions, focal, now) for face in result.faces)
+        scene = _Scene(things, regions, np.array([region.box for region in regions]), focal)
+        people = tuple(self._attention(face, scene, now) for face in result.faces)
         return Observation(
             result.faces, result.primary, now, result.skipped, result.frame_size, tuple(things), people
         )
@@ -123,26 +133,21 @@ class Observer:
                 things[index] = replace(things[index], id=ids[place] if place in ids else next(unused))
         return things
 
-    def _attention(
-        self, face: Face, things: list[SceneObject], regions: list[Region], focal: float, now: float | None
-    ) -> Attention:
-        """`regions` has one for each of the `things`, and then the other faces."""
-        if (cone := Cone.of(face, self._half_angle)) is None:
-            return Attention(face, None, ())
-        in_cone = [
-            (thing, region, angle)
-            for thing, region in itertools.zip_longest(things, regions)
-            if (angle := cone.angle_to(region.box)) is not None
-            and not (is_own(thing, region, face) if thing else region.face is face)
-        ]
-        named = [(thing, angle) for thing, _, angle in in_cone if thing]
+    def _attention(self, face: Face, scene: _Scene, now: float | None) -> Attention:
+        things, regions, boxes, focal = scene
+        if (cone := Cone.of(face, self._half_angle)) is None or not things:
+            return Attention(face, cone, ())
+        angles = cone.angles_to(boxes)
+        in_cone = np.flatnonzero(angles >= 0).tolist()
+        named = [i for i in in_cone if i < len(things) and not is_own(things[i], regions[i], face)]
         if not named:
             return Attention(face, cone, ())
-        chances = chances_in_picture(face, cone, [region for _, region, _ in in_cone], focal).tolist()
-        targets = [
-            Target(*named[index], self._dwell(face, named[index][0], now), chances[index])
-            for index in likeliest(chances[: len(named)])
-        ]
+        rivals = [index for index in in_cone if index >= len(things) and regions[index].face is not face]
+        chances = chances_in_picture(face, cone, [regions[index] for index in named + rivals], focal).tolist()
+        ranked = [(named[place], chances[place]) for place in likeliest(chances[: len(named)])]
+        targets = (
+            Target(things[i], float(angles[i]), self._dwell(face, things[i], now), p) for i, p in ranked
+        )
         return Attention(face, cone, tuple(targets))
 
     def _dwell(self, face: Face, thing: SceneObject, now: float | None) -> float | None:

@@ -61,7 +61,7 @@ def load_checkpoint(path: Path, trust_code: bool = False) -> Mapping[str, Any]:
         raise InputError(f"{path} is {kind}, where a state dict was expected")
     if path.suffix.lower() == ".onnx":
         raise InputError(f"{path} is an ONNX file, not a checkpoint: use gazesdk import")
-    with _reading(f"{path} is truncated or is not a checkpoint"):
+    with _reading(f"{path} is {'' if zipfile.is_zipfile(path) else 'truncated or is '}not a checkpoint"):
         loaded = safetensors.torch.load_file(path) if _is_safetensors(path) else _unpickled(path, trust_code)
     if isinstance(loaded, _Skipped):
         raise InputError(f"{path} is a pickled object, and gazesdk never loads code from one: {SAVE_WEIGHTS}")

@@ -44,6 +44,12 @@ def import_onnx(
     settings.validate(Path(out), [path])
     source = _load(path)
     size = source.ByteSize()
+    try:
+        session = open_session(source.SerializeToString())
+    except EngineError as error:  # the file is whole, so it needs an operator or a version that is not there
+        raise EngineError(
+            f"ONNX Runtime cannot run {path}: {one_line(error.__cause__ or error)[:300]}"
+        ) from error
     stored = {entry.key: entry.value for entry in source.metadata_props}.get(METADATA_KEY)
     if stored and not given.stated():
         record = decode_record(stored, str(path))
@@ -55,7 +61,6 @@ def import_onnx(
 
     _order_inputs(source, path)
     assumed = given.over(shown_by(_sides(source.graph.input[0])))
-    session = open_session(source.SerializeToString())
     inputs, outputs = (
         [value.name for value in values] for values in (source.graph.input, source.graph.output)
     )

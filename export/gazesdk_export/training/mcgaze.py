@@ -12,6 +12,7 @@ from gazesdk_export.data.head_clips import HeadClips
 from gazesdk_export.networks.clue_queries import CLUES
 from gazesdk_export.networks.mcgaze import MCGaze, MCGazeEngine
 from gazesdk_export.training.batches import Tensors
+from gazesdk_export.training.checkpoint import resumable
 from gazesdk_export.training.job import SIGMA_SHARE, Job
 from gazesdk_export.training.loop import Task, fit, measure_all
 from gazesdk_export.training.mcgaze_losses import Targets, arccos_loss, corners_of, iou, mcgaze_losses
@@ -53,6 +54,9 @@ def sigmas_of(error: torch.Tensor, found: torch.Tensor, toward: torch.Tensor) ->
 def train_mcgaze(job: Job, preset: Preset) -> None:
     torch.manual_seed(preset.schedule.seed)
     design, data = preset.design, job.splits.data
+    saved = resumable(job.run.checkpoint, {"steps": preset.schedule.steps}, job.run.team)
+    if saved and "causal" not in saved["settings"]:  # a run that 0.1.0 began goes on with its own network
+        design = replace(design, causal=False)
     model, record = MCGaze(design), design.record(job.terms)
     start = job.start(model, record, design.depth if preset.imagenet else None)
 

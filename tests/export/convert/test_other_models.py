@@ -95,6 +95,18 @@ def test_import_leaves_out_the_other_outputs_and_their_layers(tmp_path):
     assert [node.op_type for node in onnx.load(tmp_path / "a.onnx").graph.node].count("Gemm") == 1
 
 
+def test_a_whole_file_is_never_called_truncated(cli, tmp_path):
+    graph = '<ir_version: 8, opset_import: ["" : 17, "mine" : 1]> g (float[1,3,8,8] x) => (float[1,2] y)'
+    onnx.save(onnx.parser.parse_model(graph + "{ y = mine.Gaze(x) }"), tmp_path / "custom.onnx")
+    np.savez(tmp_path / "weights.npz", a=[1])
+    for command, name, message in [
+        ("import", "custom.onnx", "Gaze"),
+        ("export", "weights.npz", "not a checkpoint"),
+    ]:
+        status, _, error = cli(command, tmp_path / name, "-o", tmp_path / "a.onnx")
+        assert status == 1 and message in error and "truncated" not in error.replace(str(tmp_path), "")
+
+
 @pytest.mark.parametrize("kind", ["scripted", "traced", "exported"])
 def test_a_program_is_loaded_only_when_trusted(cli, tmp_path, kind):
     module, example, path = Small().eval(), (torch.zeros(1, 3, 16, 16),), tmp_path / "model.pt"
