@@ -24,7 +24,7 @@ add_custom_command(
   COMMAND Python::Interpreter -B -m bundle "${models}" "--wheel=${GAZESDK_MEDIAPIPE_WHEEL}"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export"
   DEPENDS ${converter_sources}
-  COMMENT "Converting BlazeFace and Face Mesh"
+  COMMENT "Converting Google's face and hand networks"
   VERBATIM)
 add_custom_target(face_models ALL DEPENDS "${models}/face_mesh.onnx")
 install(DIRECTORY "${models}" DESTINATION gazesdk)

@@ -7,7 +7,6 @@
 #include "crop.h"
 #include "detections.h"
 #include "keypoints.h"
-#include "likeness.h"
 #include "pose.h"
 #include "smoothing.h"
 #include "view.h"
@@ -113,14 +112,6 @@ void bind_pixels(py::module_& module) {
             return tensor;
           },
           "frame"_a, "to_frame"_a);
-
-  module.def(
-      "likeness",
-      [](const Array<float>& first, const Array<float>& second, double flat) {
-        require_shape(second, Shape(first.shape(), first.shape() + first.ndim()), "second");
-        return likeness(first.data(), second.data(), first.size(), flat);
-      },
-      "first"_a, "second"_a, "flat"_a);
 }
 
 void bind_decoding(py::module_& module) {
@@ -144,20 +135,20 @@ void bind_decoding(py::module_& module) {
       "offsets"_a, "logits"_a, "anchors"_a, "to_frame"_a, "threshold"_a);
   module.def(
       "suppress",
-      [](const Array<float>& detections, float max_overlap) {
+      [](const Array<float>& detections, float max_iou) {
         require_shape(detections, {kAny, kDetectionValues}, "detections");
         std::vector<Detection> rows(detections.shape(0));
         std::copy_n(detections.data(), detections.size(), reinterpret_cast<float*>(rows.data()));
         {
           py::gil_scoped_release released;
-          rows = suppress(std::move(rows), max_overlap);
+          rows = suppress(std::move(rows), max_iou);
         }
         return to_array(rows);
       },
-      "detections"_a, "max_overlap"_a);
+      "detections"_a, "max_iou"_a);
   module.def(
-      "overlap", [](std::array<float, 4> a, std::array<float, 4> b) { return overlap(a.data(), b.data()); },
-      "a"_a, "b"_a);
+      "iou", [](std::array<float, 4> a, std::array<float, 4> b) { return iou(a.data(), b.data()); }, "a"_a,
+      "b"_a);
   module.def(
       "decode_bins",
       [](const Array<float>& logits, double width, double offset) {
@@ -167,9 +158,9 @@ void bind_decoding(py::module_& module) {
       },
       "logits"_a, "width"_a, "offset"_a);
 
-  py::class_<Smoother>(module, "Smoother")
+  py::class_<OneEuroFilter>(module, "OneEuroFilter")
       .def(py::init<double, double, double>(), "rest_hz"_a, "hz_per_speed"_a, "speed_hz"_a)
-      .def("update", &Smoother::update, "value"_a, "seconds"_a);
+      .def("update", &OneEuroFilter::update, "value"_a, "seconds"_a);
 }
 
 void bind_keypoints(py::module_& module) {

@@ -30,12 +30,12 @@ Perceptron perceptron_of(const std::vector<Array<float>>& matrices) {
 
 void bind_long_distance(py::module_& module) {
   module.def(
-      "find_patch",
+      "match_template",
       [](const Array<float>& patch, const Array<float>& picture, double flat, double pull) {
         const Square wanted = square_of(patch, "patch"), seen = square_of(picture, "picture");
         if (wanted.side < 1 || wanted.side > seen.side)
           throw py::value_error("the patch must fit the picture");
-        return find_patch(wanted, seen, flat, pull);
+        return match_template(wanted, seen, flat, pull);
       },
       "patch"_a, "picture"_a, "flat"_a, "pull"_a);
   py::class_<Perceptron>(module, "Perceptron")

@@ -41,7 +41,7 @@ std::vector<Detection> decode_detections(const float* offsets, const float* logi
   return detections;
 }
 
-float overlap(const float* a, const float* b) {
+float iou(const float* a, const float* b) {
   const float width = std::min(a[2], b[2]) - std::max(a[0], b[0]);
   const float height = std::min(a[3], b[3]) - std::max(a[1], b[1]);
   if (!(width > 0 && height > 0)) return 0;
@@ -49,7 +49,7 @@ float overlap(const float* a, const float* b) {
   return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared);
 }
 
-std::vector<Detection> suppress(std::vector<Detection> detections, float max_overlap) {
+std::vector<Detection> suppress(std::vector<Detection> detections, float max_iou) {
   const auto unusable = [](const Detection& d) { return !is_finite(d) || d[0] <= 0; };
   detections.erase(std::remove_if(detections.begin(), detections.end(), unusable), detections.end());
   std::stable_sort(detections.begin(), detections.end(), [](auto& a, auto& b) { return a[0] > b[0]; });
@@ -57,7 +57,7 @@ std::vector<Detection> suppress(std::vector<Detection> detections, float max_ove
   std::vector<Detection> faces;
   for (auto group = detections.begin(); group != detections.end();) {
     const Detection best = *group;
-    const auto overlaps_best = [&](const Detection& d) { return overlap(&best[1], &d[1]) > max_overlap; };
+    const auto overlaps_best = [&](const Detection& d) { return iou(&best[1], &d[1]) > max_iou; };
     const auto rest = std::stable_partition(group + 1, detections.end(), overlaps_best);
     Detection face{};
     for (; group != rest; ++group) {

@@ -18,9 +18,9 @@ std::vector<Detection> decode_detections(const float* offsets, const float* logi
                                          size_t count, const Mat3& to_frame, float threshold);
 
 // Replaces each group of overlapping detections by its score-weighted mean, best first.
-std::vector<Detection> suppress(std::vector<Detection> detections, float max_overlap);
+std::vector<Detection> suppress(std::vector<Detection> detections, float max_iou);
 
 // Intersection over union of two boxes (x0, y0, x1, y1).
-float overlap(const float* a, const float* b);
+float iou(const float* a, const float* b);
 
 }  // namespace gazesdk

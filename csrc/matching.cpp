@@ -38,7 +38,7 @@ double peak(double before, double at, double after) {
 }  // namespace
 
 GAZESDK_FOR_EACH_CPU
-Vec3 find_patch(const Square& patch, const Square& picture, double flat, double pull) {
+Vec3 match_template(const Square& patch, const Square& picture, double flat, double pull) {
   const std::vector<float> wanted = centred(patch), seen = centred(picture);
   const int places = picture.side - patch.side + 1;
   const double count = wanted.size(), floor = flat * flat * count;
@@ -56,10 +56,10 @@ Vec3 find_patch(const Square& patch, const Square& picture, double flat, double 
   std::transform(seen.begin(), seen.end(), squares.begin(), [](float level) { return level * level; });
   const std::vector<float> sums = box_sums(seen, picture.side, patch.side),
                            powers = box_sums(squares, picture.side, patch.side);
-  const auto alike = [&](int x, int y) {
+  const auto correlation = [&](int x, int y) {
     const int i = y * picture.side + x;
     const double power = std::max(powers[i] - sums[i] * sums[i] / count, 0.0) + floor;
-    return power * wanted_power > 0 ? shared[i] / std::sqrt(power * wanted_power) : 0;
+    return power * wanted_power > 0 ? (shared[i] + floor) / std::sqrt(power * wanted_power) : 0;
   };
 
   const double middle = (places - 1) / 2.0;
@@ -68,14 +68,16 @@ Vec3 find_patch(const Square& patch, const Square& picture, double flat, double 
   for (int y = 0; y < places; ++y) {
     for (int x = 0; x < places; ++x) {
       const double away = std::sqrt((x - middle) * (x - middle) + (y - middle) * (y - middle));
-      const double score = alike(x, y) - pull * away / std::max(middle, 1.0);
+      const double score = correlation(x, y) - pull * away / std::max(middle, 1.0);
       if (score > best) best = score, best_x = x, best_y = y;
     }
   }
-  const double at = alike(best_x, best_y);
+  const double at = correlation(best_x, best_y);
   const auto inner = [&](int place) { return place > 0 && place < places - 1; };
-  const double right = inner(best_x) ? peak(alike(best_x - 1, best_y), at, alike(best_x + 1, best_y)) : 0;
-  const double below = inner(best_y) ? peak(alike(best_x, best_y - 1), at, alike(best_x, best_y + 1)) : 0;
+  const double right =
+      inner(best_x) ? peak(correlation(best_x - 1, best_y), at, correlation(best_x + 1, best_y)) : 0;
+  const double below =
+      inner(best_y) ? peak(correlation(best_x, best_y - 1), at, correlation(best_x, best_y + 1)) : 0;
   return {best_x + right - middle, best_y + below - middle, at};
 }
 

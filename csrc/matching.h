@@ -10,8 +10,9 @@ struct Square {
   int side;
 };
 
-// How far right of and below the picture's middle the patch fits best, and its `likeness` there. A place at
-// the picture's edge must be more alike by `pull` than one in the middle, so that the nearer of twins wins.
-Vec3 find_patch(const Square& patch, const Square& picture, double flat, double pull);
+// How far right of and below the picture's middle the patch fits best, and their normalised cross-correlation
+// there. Levels that deviate by less than `flat` count as no pattern, and two pictures with none are alike.
+// A place at the picture's edge must be better by `pull` than one in the middle, so the nearer of twins wins.
+Vec3 match_template(const Square& patch, const Square& picture, double flat, double pull);
 
 }  // namespace gazesdk

@@ -10,7 +10,7 @@ double share_of_new(double hz, double elapsed) { return -std::expm1(-360 * kDegr
 
 }  // namespace
 
-const std::vector<double>& Smoother::update(const std::vector<double>& value, double seconds) {
+const std::vector<double>& OneEuroFilter::update(const std::vector<double>& value, double seconds) {
   const double elapsed = seconds - seconds_;
   seconds_ = seconds;
   if (value.size() == value_.size() && elapsed > 0) {

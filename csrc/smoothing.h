@@ -6,10 +6,10 @@
 namespace gazesdk {
 
 // Filters the components of one vector together, so that all of them follow when any of them moves.
-class Smoother {
+class OneEuroFilter {
  public:
   // The cut-off is `rest_hz`, plus `hz_per_speed` for each unit per second of the vector's speed.
-  Smoother(double rest_hz, double hz_per_speed, double speed_hz)
+  OneEuroFilter(double rest_hz, double hz_per_speed, double speed_hz)
       : rest_hz_(rest_hz), hz_per_speed_(hz_per_speed), speed_hz_(speed_hz) {}
 
   // Starts afresh on the first call, and when the length changes or time does not advance.

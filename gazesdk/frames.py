@@ -53,6 +53,10 @@ class FrameFormat:
 
     def upright_camera(self, camera: Camera) -> Camera:
         """The lens of the upright frames, from that of the frames as they come."""
+        if camera.size_is_assumed and (self._quarter_turns or self._mirror):
+            raise InputError(
+                "to turn or mirror frames, the camera file needs its image_width and image_height"
+            )
         for _ in range(self._quarter_turns):
             camera = _mirrored(_transposed(camera))
         return _mirrored(camera) if self._mirror else camera

@@ -61,12 +61,12 @@ class Face(Struct, frozen=True, eq=False):
     mouth: float
     reliable: bool
     sector: int | None = None  # 0 to 11, of `viewing` across the picture; None when facing the camera
-    viewing: Viewing = Viewing(0.0, 0.0)
+    viewing: Viewing | None = Viewing(0.0, 0.0)  # None when the direction is unknown
     hand: Literal["ear", "mouth", "eyes"] | None = None  # where a hand is at the face
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, rounded to well below what is measured."""
-        head, gaze, eyes = self.head, self.gaze, self.eyes
+        head, gaze, eyes, viewing = self.head, self.gaze, self.eyes, self.viewing
         return {
             "id": self.id,
             "box": [round(edge, 2) for edge in self.box],
@@ -94,7 +94,7 @@ class Face(Struct, frozen=True, eq=False):
             "mouth": round(self.mouth, 3),
             "reliable": self.reliable,
             "sector": self.sector,
-            "viewing": {"yaw": round(self.viewing.yaw, 3), "pitch": round(self.viewing.pitch, 3)},
+            "viewing": viewing and {"yaw": round(viewing.yaw, 3), "pitch": round(viewing.pitch, 3)},
             "hand": self.hand,
         }
 

@@ -25,6 +25,11 @@ def portrait(person, shot):
     return cv2.imread(str(PORTRAITS / f"{person}_{shot}.jpg"))
 
 
+def turned(shot):
+    """A rendered head and shoulders, 352 pixels square; data/make_turns.py lists the shots."""
+    return cv2.imread(str(PORTRAITS.with_name("turns") / f"{shot}.jpg"))
+
+
 def still(tracker, image, **options):
     """The primary face of a picture that has nothing to do with the one before."""
     tracker.reset()

@@ -1,4 +1,4 @@
-"""Writes the face detectors and the mesh into a folder: `python -m bundle OUT [--wheel FILE]`."""
+"""Writes Google's networks into a folder: `python -m bundle OUT [--wheel FILE]`."""
 
 import argparse
 from pathlib import Path

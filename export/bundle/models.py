@@ -18,6 +18,7 @@ class Model:
     input: dict[str, Any]
     output: dict[str, Any]
     tensors: dict[str, tuple[int, ...]]
+    columns: tuple[int, ...] = ()  # of the first tensor, where not all are kept
 
     def read(self, wheel: zipfile.ZipFile) -> bytes:
         return wheel.read(f"mediapipe/modules/{self.path}.tflite")
@@ -55,11 +56,29 @@ MODELS = {
         {"kind": "mesh"},
         {"vertices": (468, 3), "presence": (1,)},
     ),
+    # The wrist and the middle knuckle take the places of a face's eyes, so one decoder serves both.
+    "palm_detector": Model(
+        "palm_detection/palm_detection_lite",
+        "detector",
+        _square({"kind": "frame"}, 192, 0, 255) | {"fill": 0},
+        {"kind": "anchors", "grids": [(24, 2), (12, 6)]},
+        {"offsets": (2016, 16), "logits": (2016,)},
+        columns=(*range(6), *range(8, 18)),
+    ),
+    "hand": Model(
+        "hand_landmark/hand_landmark_lite",
+        "keypoints",
+        _square({"kind": "frame"}, 224, 0, 255) | {"fill": 0},
+        {"kind": "hand"},
+        {"points": (21, 3), "presence": (1,), "handedness": (1,), "world_points": (21, 3)},
+    ),
 }
 
 
 def converted(model: Model, wheel: zipfile.ZipFile) -> onnx.ModelProto:
-    engine = convert(read_graph(model.read(wheel)).with_height(model.input["height"]), model.tensors)
+    engine = convert(
+        read_graph(model.read(wheel)).with_height(model.input["height"]), model.tensors, model.columns
+    )
     record = {
         "version": 1,
         "role": model.role,

@@ -29,11 +29,18 @@ class _Value:
     pads: tuple[int, int, int, int] = (0, 0, 0, 0)  # owed to the next convolution: top, left, bottom, right
 
 
-def convert(graph: Graph, outputs: Mapping[str, Sequence[int]]) -> onnx.ModelProto:
-    """`outputs` names the graph's outputs in order and gives their shapes, less the batch axis."""
+def convert(
+    graph: Graph, outputs: Mapping[str, Sequence[int]], columns: Sequence[int] = ()
+) -> onnx.ModelProto:
+    """`outputs` names the graph's outputs in order and gives their shapes, less the batch axis.
+
+    With `columns`, the first is cut down to those.
+    """
     writer = _Writer(graph)
     for operator in graph.operators:
         writer.values[operator.output] = getattr(writer, operator.kind.lower())(operator)
+    if columns:
+        writer.keep_columns(graph.outputs[0], columns)
     for tensor, (name, shape) in zip(graph.outputs, outputs.items(), strict=True):
         writer.nodes.append(helper.make_node("Identity", [writer.reshaped(tensor, shape)], [name]))
     _, height, width, channels = graph.shapes[graph.input]
@@ -138,6 +145,23 @@ class _Writer:
         names = [self._settled(tensor).name for tensor in operator.inputs]
         return _Value(self._node("Concat", *names, axis=operator.options.Axis()), 0)
 
+    def mean(self, operator: Operator) -> _Value:
+        return _Value(
+            self._node("Flatten", self._node("GlobalAveragePool", self._narrowed(operator.inputs[0]))), 0
+        )
+
+    def fully_connected(self, operator: Operator) -> _Value:
+        weight, bias = (self.graph.constants[tensor] for tensor in operator.inputs[1:])
+        return _Value(self._node("Gemm", self.values[operator.inputs[0]].name, weight, bias, transB=1), 0)
+
+    def logistic(self, operator: Operator) -> _Value:
+        return _Value(self._node("Sigmoid", self.values[operator.inputs[0]].name), 0)
+
+    def keep_columns(self, tensor: int, columns: Sequence[int]) -> None:
+        self.values[tensor] = _Value(
+            self._node("Gather", self.values[tensor].name, np.array(columns, np.int64), axis=2), 0
+        )
+
     def reshaped(self, tensor: int, shape: Sequence[int]) -> str:
         """The tensor in TFLite's own element order, under a new shape."""
         name = self.values[tensor].name
@@ -164,6 +188,8 @@ class _Writer:
         activation = operator.options.FusedActivationFunction()
         if activation == tflite.ActivationFunctionType.RELU:
             name = self._node("Relu", name)
+        elif activation == tflite.ActivationFunctionType.RELU6:
+            name = self._node("Clip", name, np.array(0, np.float32), np.array(6, np.float32))
         elif activation != tflite.ActivationFunctionType.NONE:
             raise NotImplementedError(f"fused TFLite activation {activation}")
         return _Value(name, channels)

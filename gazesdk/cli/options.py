@@ -62,9 +62,17 @@ class Tracking:
     threads: Threads = 1
     rotate: Annotated[int, Option(help="The clockwise turn that sets frames upright: 90, 180 or 270.")] = 0
     mirror: Annotated[bool, Option("--mirror", help="Swap left and right, after any turn.")] = False
+    people: Annotated[bool, Option("--people", help="Also find people whose face is not in view.")] = False
+    hands: Annotated[
+        bool | None,
+        Option("--hands/--no-hands", help="Watch for a hand at the face. On when watching a driver."),
+    ] = None
 
     def open(self) -> Tracker:
-        return Tracker(**vars(self))
+        return Tracker(**vars(replace(self, hands=bool(self.hands))))
+
+    def for_driver(self) -> "Tracking":
+        return replace(self, hands=self.hands is not False)
 
     def detector(self, model: Path | None) -> ObjectDetector | None:
         """On the tracker's device. It takes frames that have been set upright."""

@@ -34,6 +34,16 @@ def centre(box: Box) -> complex:
     return complex(box[0] + box[2], box[1] + box[3]) / 2
 
 
+def holds(box: Box, point: complex, margin: float = 0.0) -> bool:
+    return (
+        box[0] - margin <= point.real <= box[2] + margin and box[1] - margin <= point.imag <= box[3] + margin
+    )
+
+
+def square(middle: complex, size: float) -> Box:
+    return middle.real - size / 2, middle.imag - size / 2, middle.real + size / 2, middle.imag + size / 2
+
+
 class Nearby(Generic[_Item]):
     """Items kept in order of their boxes' left edges, so that no face in a crowd is compared with all."""
 
@@ -80,3 +90,9 @@ def _separation(first: Box, second: Box) -> float:
 class FaceBoxes(Nearby[Box]):
     def lacks(self, box: Box) -> bool:
         return not any(same_face(box, other) for other in self.touching(box))
+
+    def take(self, box: Box) -> bool:
+        """Adds a box, unless it shows a face that is here already."""
+        if is_free := self.lacks(box):
+            self.add(box, box)
+        return is_free

@@ -1,86 +1,54 @@
-"""Puts what was measured on a face together as the `Face` that callers get."""
+"""Puts a measurement in the form that callers get. It changes no state."""
 
-import math
-
-from msgspec.structs import replace
-
-from gazesdk import _core
+from gazesdk.arrays import Box
 from gazesdk.calibration import Calibration
-from gazesdk.face.eyes import EyeReading
-from gazesdk.face.keypoints import Landmarks
+from gazesdk.face.hands import Place
+from gazesdk.face.location import Aspect
+from gazesdk.face.measuring import Measurement
 from gazesdk.face.sector_classifier import SectorClassifier, turned_to
-from gazesdk.face.track import Track
-from gazesdk.face.viewing import bundled_net, facing, sector_of, weighed
-from gazesdk.result import Eyes, Face, Gaze, Head, Viewing
+from gazesdk.face.viewing import sector_of
+from gazesdk.result import Face, Gaze, Viewing
 
-HEAD_SIGMA = 20.0  # degrees; in FairFace, 68% of the teacher's gazes lie within 18 of the head
-MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
-MIN_PRESENCE = 0.5
 WIDE_LIP_GAP = 0.6  # of the distance between the eyes, about 38 mm: a full yawn
-
-_MIN_FACING = math.cos(math.radians(MAX_TURN))
 
 
 def describe(
-    track: Track,
-    reading: EyeReading,
-    frame: _core.Frame,
-    timestamp: float | None,
+    track_id: int,
+    box: Box,
+    score: float,
+    measurement: Measurement,
+    hand: Place | None,
+    frame_size: tuple[int, int],
     calibration: Calibration | None,
     classifier: SectorClassifier | None,
 ) -> Face:
-    fit, pose = track.fit, track.fit.pose
-    yaw, pitch, roll = track.steadier.steady("head", [pose.yaw, pose.pitch, pose.roll], timestamp)
-    head = Head(yaw, pitch, roll)
-    if reading.gaze:
-        yaw, pitch = track.steadier.steady("gaze", [reading.gaze.yaw, reading.gaze.pitch], timestamp)
-        if calibration:
-            yaw, pitch = calibration.corrected(yaw, pitch, head.yaw, head.pitch)
-        gaze = Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, reading.gaze.sigma, "eyes")
-    elif reading.by_head:
-        yaw, pitch, sigma = reading.by_head
-        gaze = Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, sigma, "head")
-    else:
-        vector = pose.view.vector_of(head.yaw, head.pitch)
-        gaze = Gaze(head.yaw, head.pitch, vector, pose.origin, HEAD_SIGMA, "head")
-
-    keypoints = fit.keypoints[:, :2].copy()
-    if reading.pupils:
-        keypoints[68:] = reading.pupils
-    by_head = bundled_net().angles(keypoints)
-    # The mesh reads little over 55 degrees however far a head turns.
-    squareness = min(facing(pose.yaw, pose.pitch), facing(*by_head))
-    viewing = weighed(by_head, gaze, track.glimpse)
-    if squareness < _MIN_FACING:  # the eyes' crop may be misplaced, which the eye network cannot tell
-        gaze = replace(gaze, sigma=max(gaze.sigma, HEAD_SIGMA))
-    if reading.faceless:  # the keypoints mean nothing, so the engine's answer stands for the head too
-        head, viewing, classifier = Head(gaze.yaw, gaze.pitch, 0.0), Viewing(gaze.yaw, gaze.pitch), None
-    elif gaze.source == "head":  # eyes that are read have been smoothed, and they outweigh the rest
-        viewing = Viewing(*track.steadier.steady("viewing", [viewing.yaw, viewing.pitch], timestamp))
-    sector = sector_of(viewing.yaw, viewing.pitch)
-    if classifier and sector is not None and (sector := classifier.classify(keypoints)) is not None:
-        viewing = turned_to(viewing, sector)
-    x0, y0, x1, y1 = track.box
-    width, height = float(frame.width), float(frame.height)
+    location, keypoints, head, (yaw, pitch, sigma), source, eyes, reliable, viewing = measurement
+    if calibration and viewing and source == "eyes":
+        true_yaw, true_pitch = calibration.corrected(yaw, pitch, head.yaw, head.pitch)
+        viewing = Viewing(viewing.yaw + true_yaw - yaw, viewing.pitch + true_pitch - pitch)
+        yaw, pitch = true_yaw, true_pitch
+    sector = sector_of(viewing.yaw, viewing.pitch) if viewing else None
+    if classifier and viewing and sector is not None and head.source == "face":
+        sector = classifier.classify(keypoints)
+        viewing = viewing if sector is None else turned_to(viewing, sector)
+    (x0, y0, x1, y1), (width, height), pose = box, frame_size, location.landmarks.pose
     return Face(
-        id=track.id,
+        id=track_id,
         box=(_within(x0, width), _within(y0, height), _within(x1, width), _within(y1, height)),
-        score=track.score,
+        score=score,
         keypoints=keypoints,
         head=head,
-        gaze=gaze,
-        eyes=reading.eyes,
-        mouth=_within(fit.lip_gap / WIDE_LIP_GAP, 1.0),
-        reliable=is_confirmed(fit, reading.eyes) and squareness >= _MIN_FACING,
+        gaze=Gaze(yaw, pitch, pose.view.vector_of(yaw, pitch), pose.origin, sigma, source),
+        eyes=eyes,
+        mouth=0.0
+        if location.aspect is Aspect.HEAD
+        else _within(location.landmarks.lip_gap / WIDE_LIP_GAP, 1),
+        reliable=reliable,
         sector=sector,
         viewing=viewing,
+        hand=hand,
     )
 
 
-def is_confirmed(fit: Landmarks, eyes: Eyes) -> bool:
-    """The mesh doubts a masked face, but two eyes where it put them bear it out."""
-    return fit.presence >= MIN_PRESENCE or None not in (eyes.left, eyes.right)
-
-
-def _within(value: float, high: float) -> float:
-    return min(max(value, 0.0), high)
+def _within(value: float, high: int) -> float:
+    return min(max(value, 0.0), float(high))

@@ -9,8 +9,9 @@ from gazesdk import _core
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.network import Network
 from gazesdk.engines.record import Anchors
+from gazesdk.face.boxes import square
 
-SAME_FACE_OVERLAP = 0.3  # as in MediaPipe's detector graph
+SAME_FACE_IOU = 0.3  # as in MediaPipe's detector graph
 
 
 class Window(NamedTuple):
@@ -25,6 +26,10 @@ class Window(NamedTuple):
     def around(cls, box: Box, span: float = 1.0, degrees: float = 0.0) -> "Window":
         x0, y0, x1, y1 = box
         return cls((x0 + x1) / 2, (y0 + y1) / 2, span * max(x1 - x0, y1 - y0), degrees)
+
+    @property
+    def box(self) -> Box:
+        return square(complex(self.x, self.y), self.side)
 
 
 class Detection(NamedTuple):
@@ -42,15 +47,15 @@ class Detector:
         self.width, self.height = network.record.input.width, network.record.input.height
         self._anchors = np.concatenate([self._grid(cells, per_cell) for cells, per_cell in output.grids])
 
-    def detect(self, frame: _core.Frame, window: Window) -> list[Detection]:
+    def detect(self, frame: _core.Frame, window: Window, min_score: float | None = None) -> list[Detection]:
         """The faces in a window, best first. A wide detector sees the band across its middle."""
         scale = window.side / self.width
         crop = _core.turned_crop(window.x, window.y, scale, window.degrees, self.width, self.height)
         outputs = next(self._network.run(frame, [crop]))
         candidates = _core.decode_detections(
-            outputs["offsets"], outputs["logits"], self._anchors, crop, self._min_confidence
+            outputs["offsets"], outputs["logits"], self._anchors, crop, min_score or self._min_confidence
         )
-        faces = _core.suppress(candidates, SAME_FACE_OVERLAP).tolist()
+        faces = _core.suppress(candidates, SAME_FACE_IOU).tolist()
         return [
             Detection(score, (x0, y0, x1, y1), math.degrees(math.atan2(right_y - left_y, right_x - left_x)))
             for score, x0, y0, x1, y1, left_x, left_y, right_x, right_y in faces

@@ -1,7 +1,5 @@
 """Reads the eyes: where the pupils are, how open they are, and where they look."""
 
-import itertools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,13 +8,10 @@ from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.network import Network
 from gazesdk.face.gaze import read_gaze
 from gazesdk.face.keypoints import Landmarks
-from gazesdk.face.track import Track
 from gazesdk.result import Eyes
 
 MIN_EYE_DISTANCE = 20  # pixels; each eye is then under 10 wide, the least that the network has seen
 MIN_STATE_DISTANCE = 16  # shrunk to this, 3% of FairFace's open eyes read as shut; at 14, 5%
-MIN_GLIMPSE_DISTANCE = 10  # down to this, the network still adds to what the head tells of the sector
-GLIMPSE_FRAMES = 6  # from one such glimpse of a face to the next
 MIN_VISIBILITY = 0.5
 SHUT = 0.25  # openness below which the lid hides the pupil
 
@@ -25,53 +20,35 @@ class EyeReading(NamedTuple):
     eyes: Eyes
     pupils: list[tuple[float, float]] | None  # frame pixels, the image's left first
     gaze: GazeReading | None  # None when no eye is open and in view
-    by_head: GazeReading | None = None  # then the answer of an engine that reads heads, already steadied
-    faceless: bool = False  # that engine read a caller's box with no face in it
 
 
 UNSEEN = EyeReading(Eyes(None, None, False), None, None)
 
 
 class EyeReader:
-    """The bundled network always reads the eyes' state. A user's engine replaces the angles alone."""
+    """The bundled network. It reads the eyes' state whatever engine gives the gaze."""
 
-    def __init__(self, bundled: Network, custom: Network | None) -> None:
-        self._bundled, self._custom = bundled, custom
-        self._frames = itertools.count()
-
-    def sees_both(self, frame: _core.Frame, fit: Landmarks) -> bool:
-        eyes = self.read(frame, [fit])[0].eyes
-        return None not in (eyes.left, eyes.right)
+    def __init__(self, network: Network) -> None:
+        self._network = network
 
     def read(self, frame: _core.Frame, fits: Sequence[Landmarks]) -> list[EyeReading]:
+        """Less what the eyes are too small to show."""
         readings = [UNSEEN] * len(fits)
         large = {index: fit for index, fit in enumerate(fits) if fit.pose.eye_distance >= MIN_STATE_DISTANCE}
-        for index, reading in zip(large, self._read_bundled(frame, list(large.values())), strict=True):
+        for index, reading in zip(large, self.read_any(frame, list(large.values())), strict=True):
             has_gaze = large[index].pose.eye_distance >= MIN_EYE_DISTANCE
             readings[index] = reading if has_gaze else reading._replace(gaze=None)
-        if self._custom:
-            readable = {index: fit for index, fit in large.items() if readings[index].gaze}
-            results = read_gaze(self._custom, frame, list(readable.values()))
-            for index, (gaze, _, _) in zip(readable, results, strict=True):
-                readings[index] = with_angles(readings[index], gaze)
         return readings
 
-    def glimpse(self, frame: _core.Frame, tracks: Sequence[Track]) -> None:
-        """Renews the `glimpse` of each small face that is new, or whose turn it is."""
-        turn, due = next(self._frames), []
-        for track in tracks:
-            if not MIN_GLIMPSE_DISTANCE <= track.fit.pose.eye_distance < MIN_EYE_DISTANCE:
-                track.glimpse = None
-            elif track.since == track.seen or (track.id + turn) % GLIMPSE_FRAMES == 0:
-                due.append(track)
-        if due:
-            for track, reading in zip(due, self._read_bundled(frame, [t.fit for t in due]), strict=True):
-                track.glimpse = reading.gaze
+    def count(self, frame: _core.Frame, fit: Landmarks) -> int:
+        """How many are visible."""
+        eyes = self.read(frame, [fit])[0].eyes
+        return (eyes.left is not None) + (eyes.right is not None)
 
-    def _read_bundled(self, frame: _core.Frame, fits: Sequence[Landmarks]) -> list[EyeReading]:
+    def read_any(self, frame: _core.Frame, fits: Sequence[Landmarks]) -> list[EyeReading]:
         return [
             _interpret(frame, gaze, crop.to_frame.tolist(), outputs["eyes"].tolist())
-            for gaze, crop, outputs in read_gaze(self._bundled, frame, fits)
+            for gaze, crop, outputs in read_gaze(self._network, frame, fits)
         ]
 
 
@@ -90,10 +67,3 @@ def _interpret(
         return UNSEEN
     closed = max(seen) < SHUT
     return EyeReading(Eyes(left, right, closed), pupils, None if closed else gaze)
-
-
-def with_angles(reading: EyeReading, gaze: GazeReading) -> EyeReading:
-    if reading.gaze is None or not math.isfinite(sum(gaze)):
-        return reading._replace(gaze=None)
-    # What makes the eyes hard for our network to read makes them hard for any.
-    return reading._replace(gaze=gaze._replace(sigma=max(gaze.sigma, reading.gaze.sigma)))

@@ -4,9 +4,11 @@ import numpy as np
 
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.record import HeadBox
+from gazesdk.face.boxes import centre, side, square
 
 EARS = [0, 16]  # keypoints whose mean is near the middle of the skull
 SIDE_PER_SPREAD = 3.8  # from chin to crown, over the keypoints' root-mean-square distance from their mean
+HEAD_PER_FACE, HEAD_LIFT = 1.4, 0.2  # in sides of a face's box
 
 
 def head_box(keypoints: Tensor) -> Box:
@@ -14,6 +16,25 @@ def head_box(keypoints: Tensor) -> Box:
     x, y = keypoints[EARS, :2].mean(axis=0).tolist()
     half = SIDE_PER_SPREAD * float(np.sqrt(keypoints.var(axis=0).sum())) / 2
     return x - half, y - half, x + half, y + half
+
+
+def head_around(face: Box) -> Box:
+    """Roughly, from a detector's box."""
+    return square(centre(face) - 1j * HEAD_LIFT * side(face), HEAD_PER_FACE * side(face))
+
+
+def face_within(head: Box) -> Box:
+    """The reverse."""
+    size = side(head) / HEAD_PER_FACE
+    return square(centre(head) + 1j * HEAD_LIFT * size, size)
+
+
+def keypoints_in(head: Box, shape: Tensor) -> Tensor:
+    """A 70x3 shape, moved and scaled so that this is its `head_box`."""
+    own = head_box(shape)
+    scale = side(head) / side(own)
+    shift = centre(head) - scale * centre(own)
+    return np.asarray(scale * shape + [shift.real, shift.imag, 0], np.float32)
 
 
 def framed_box(region: HeadBox, keypoints: Tensor) -> Box:

@@ -12,8 +12,9 @@ from gazesdk.engines.loading import bundled_file
 from gazesdk.engines.network import Network
 from gazesdk.engines.record import LevelFace
 from gazesdk.face.detection import Window
+from gazesdk.face.heads import keypoints_in
 
-HEAD_AXES_FILE = "head_axes.json"
+MEAN_FACE_FILE = "head_axes.json"  # its keypoints, to the right, up and toward the camera
 FOREHEAD = 0.24  # how far the mesh reaches above the brows, as a share of brow to chin
 # The mesh is most exact on a crop placed by its own answer. It runs again when its answer moves a corner
 # of the crop by more than this share of the side.
@@ -23,16 +24,7 @@ MAX_REFITS = 2
 # open mouth widens the crop, a little: with more room the mesh overshoots and the crop swings.
 ROOM_PER_LIP_GAP, MAX_ROOM = 0.3, 0.05
 
-
-class Check(msgspec.Struct, frozen=True):
-    """The face when the mesh last bore out the small keypoint network."""
-
-    time: float
-    due: float  # when the next falls due, if the face stays as it is
-    offset: Tensor  # what the mesh added to the network's answer, in the network's crop
-    least_logit: float  # at which the network may go on alone
-    pose: _core.Pose
-    lip_gap: float
+_TO_PIXELS = np.array([1, -1, -1], np.float32)  # to the right, down and away
 
 
 class Landmarks(msgspec.Struct, frozen=True):
@@ -41,7 +33,10 @@ class Landmarks(msgspec.Struct, frozen=True):
     pose: _core.Pose
     lip_gap: float  # as a share of the distance between the eyes
     presence: float  # the mesh's own belief, 0 to 1, that it saw a face
-    check: Check | None = None
+
+
+def sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)  # this form cannot overflow
 
 
 class MeshFitter:
@@ -52,7 +47,7 @@ class MeshFitter:
         self._min_presence = min_presence
         self._size = spec.width
         self._span = spec.region.span
-        self._axes = np.array(msgspec.json.decode(bundled_file(HEAD_AXES_FILE).read_bytes()), np.float32)
+        self._mean_face = np.array(msgspec.json.decode(bundled_file(MEAN_FACE_FILE).read_bytes()), np.float32)
         self._corners = np.array([[0, self._size], [0, self._size], [1, 1]], np.float64)
 
     def crop_around(self, box: Box, eye_slope: float = 0.0) -> Transform:
@@ -80,18 +75,18 @@ class MeshFitter:
                     fits[index] = second
         return fits
 
-    def measure(
-        self, keypoints: Tensor, presence: float, lens: _core.Lens, check: Check | None = None
-    ) -> Landmarks | None:
-        pose = _core.head_pose(keypoints, self._axes, lens)
+    def measure(self, keypoints: Tensor, presence: float, lens: _core.Lens) -> Landmarks | None:
+        pose = _core.head_pose(keypoints, self._mean_face, lens)
         if pose is None:
             return None
-        return Landmarks(
-            keypoints, _core.bounding_box(keypoints), pose, _core.lip_gap(keypoints), presence, check
-        )
+        return Landmarks(keypoints, _core.bounding_box(keypoints), pose, _core.lip_gap(keypoints), presence)
+
+    def mean_face(self, head: Box, rotation: Tensor, lens: _core.Lens) -> Landmarks | None:
+        """Where the face of a head would be, whichever way it is turned."""
+        return self.measure(keypoints_in(head, self._mean_face @ rotation.T * _TO_PIXELS), 0, lens)
 
     def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Landmarks | None:
-        presence = 0.5 + 0.5 * math.tanh(outputs["presence"].item() / 2)  # a sigmoid that cannot overflow
+        presence = sigmoid(outputs["presence"].item())
         return self.measure(_core.mesh_to_keypoints(outputs["vertices"], crop), presence, lens)
 
     def _drift(self, before: Transform, after: Transform) -> float:

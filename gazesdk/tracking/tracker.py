@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,20 +14,16 @@ from gazesdk.calibration import Calibration
 from gazesdk.camera import Camera, lens_for
 from gazesdk.engines.loading import Loader, engine_path
 from gazesdk.errors import InputError
-from gazesdk.face.clips import ClipReader, reads_every_frame
-from gazesdk.face.crowd import Crowd
 from gazesdk.face.describe import describe
-from gazesdk.face.detection import Detector
-from gazesdk.face.eyes import EyeReader
-from gazesdk.face.following import Follower
-from gazesdk.face.keypoints import MeshFitter
-from gazesdk.face.search import Detectors, Search
+from gazesdk.face.measuring import Instant
 from gazesdk.face.sector_classifier import SectorClassifier
-from gazesdk.face.sweep import HINT, Sweep
-from gazesdk.face.tracks import Senses, Tracks
 from gazesdk.frames import FrameFormat
+from gazesdk.labelled import Labelled, boxes_labelled
 from gazesdk.result import Result
+from gazesdk.tracking.config import config_for
 from gazesdk.tracking.gimbal import Gimbal
+from gazesdk.tracking.multi_tracker import MultiTracker
+from gazesdk.tracking.track import seniority
 
 MAX_FACES = 1024
 SMALLEST_FACE = 16  # pixels
@@ -51,7 +48,9 @@ class Tracker:
         color: the frames' layout: bgr, rgb, gray, nv12, yuyv, uyvy, or gray10 to gray16 for uint16.
         rotate: 0, 90, 180 or 270, the clockwise turn that sets a frame upright.
         mirror: swap left and right after that. Boxes and results are in the upright, unmirrored picture.
-        int8: False runs the bundled networks in float on the CPU too: slower, with no rounding noise.
+        int8: False runs the bundled eye network in float on the CPU too, with no rounding noise.
+        people: also find people whose face is not in view.
+        hands: watch for a hand at the ear, the mouth or the eyes, and give it as `face.hand`.
     """
 
     def __init__(
@@ -70,6 +69,8 @@ class Tracker:
         rotate: int = 0,
         mirror: bool = False,
         int8: bool = True,
+        people: bool = False,
+        hands: bool = False,
     ) -> None:
         path = None if engine is None else engine_path(engine, "engine")
         loader = Loader.choose(path, device, threads, int8)
@@ -82,10 +83,11 @@ class Tracker:
         self._camera = camera and self.frame_format.upright_camera(camera)
         self._calibration = _given_or_loaded(calibration, Calibration, "calibration")
 
-        custom = None if path is None else loader.open(path, "gaze")
-        self._clips = ClipReader(custom) if custom and reads_every_frame(custom.record) else None
-        self._eyes = EyeReader(loader.bundled("eyes", "gaze"), None if self._clips else custom)
-        self._tracks = open_tracks(loader, max_faces, min_confidence, self._eyes, min_face)
+        config = config_for(
+            max_faces, min_confidence, min_face, checks.flag(people, "people"), checks.flag(hands, "hands")
+        )
+        self._tracks = MultiTracker(config, loader, loader.open(path, "gaze") if path else None)
+        self._finds_people = config.people
         self._sectors = None if sectors is None else SectorClassifier(sectors, device=device)
         self._lock = threading.Lock()
         self._clock = 0.0
@@ -98,6 +100,7 @@ class Tracker:
         timestamp: float | None = None,
         boxes: ArrayLike | None = None,
         gimbal: Gimbal | None = None,
+        objects: Iterable[Labelled] = (),
     ) -> Result:
         """Measure every face in a frame.
 
@@ -106,6 +109,7 @@ class Tracker:
             timestamp: seconds, never less than the last. Without it nothing is smoothed.
             boxes: the caller's faces as (x0, y0, x1, y1), in place of detection.
             gimbal: the camera's angles and zoom in this frame.
+            objects: what a detector found in this frame. With `people`, a head is sought in each "person".
         """
         image = self.frame_format.view(frame)
         size = image.width, image.height
@@ -119,39 +123,41 @@ class Tracker:
         if timestamp is not None:
             timestamp = checks.number(timestamp, "timestamp")
         given = None if boxes is None else checks.boxes(boxes, *size)
+        persons = boxes_labelled(objects, "person") if self._finds_people else []
         with self._lock:
             self._advance(timestamp, size)
             turn = None if aim is None or self._aim is None else aim @ np.linalg.inv(self._aim)
-            tracks, self._aim = self._tracks, aim
+            at, self._aim = Instant(image, lens, self._clock, timestamp), aim
             if given is None:
-                tracks.follow(image, lens, self._clock, timestamp is not None, turn)
+                self._tracks.update(at, turn, persons)
             else:
-                tracks.take_boxes(image, lens, self._clock, given)
-            readings = self._eyes.read(image, [track.fit for track in tracks.visible])
-            if self._clips:
-                readings = self._clips.read(image, tracks.visible, readings, timestamp, given is not None)
-            self._eyes.glimpse(image, tracks.visible)
-            first = tracks.primary()
-            faces = {
-                track: describe(
-                    track,
-                    reading,
-                    image,
-                    timestamp,
-                    self._calibration if track is first else None,
-                    self._sectors,
-                )
-                for track, reading in zip(tracks.visible, readings, strict=True)
-            }
-            primary = faces[first] if first else None
-            return Result(tuple(faces.values()), primary, timestamp, tracks.skipped, size)
+                self._tracks.update_with_boxes(at, given)
+            return self._result(timestamp, size)
+
+    def _result(self, timestamp: float | None, size: tuple[int, int]) -> Result:
+        tracks = self._tracks.visible
+        first = min(tracks, key=seniority, default=None)
+        faces = {
+            track: describe(
+                track.id,
+                track.box,
+                track.score,
+                track.measurement,
+                track.hands.place,
+                size,
+                self._calibration if track is first else None,
+                self._sectors,
+            )
+            for track in tracks
+            if track.measurement
+        }
+        return Result(
+            tuple(faces.values()), faces[first] if first else None, timestamp, self._tracks.skipped, size
+        )
 
     def reset(self) -> None:
         """Forget all tracks, and the last timestamp. Ids are not used again."""
         with self._lock:
-            self._tracks.clear()
-            if self._clips:
-                self._clips.clear()
             self._last_timestamp: float | None = None
             self._frame_size = (0, 0)
             self._aim = None
@@ -169,7 +175,7 @@ class Tracker:
         if timestamp is not None:
             self._last_timestamp = timestamp
         if size != self._frame_size:
-            self._tracks.clear()
+            self._tracks.reset(*size)
             self._frame_size = size
 
 
@@ -179,24 +185,3 @@ def _given_or_loaded(value: object, kind: type[_Loadable], name: str) -> _Loadab
     if value is None or isinstance(value, kind):
         return value
     raise InputError(f"{name} must be a gazesdk.{kind.__name__} or its file, not {type(value).__name__}")
-
-
-def open_tracks(
-    loader: Loader,
-    max_faces: int,
-    min_confidence: float,
-    eyes: EyeReader | None = None,
-    min_face: float | None = None,
-) -> Tracks:
-    """Everything up to the keypoints and head pose, on the bundled networks."""
-    networks = [loader.bundled(f"face_detector_{reach}", "detector") for reach in Detectors._fields]
-    search = Search(Detectors(*(Detector(network, min_confidence) for network in networks)))
-    fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_confidence)
-    eyes = eyes or EyeReader(loader.bundled("eyes", "gaze"), None)
-    follower = Follower(loader.bundled("keypoints", "keypoints"), fitter)
-    senses = Senses(search, fitter, follower, eyes.sees_both)
-    if min_face is None:
-        return Tracks(senses, max_faces, min_confidence)
-    hinting = Detectors(*(Detector(network, HINT * min_confidence) for network in networks))
-    sweep = Sweep(hinting, min_face, min_confidence)
-    return Crowd(senses, max_faces, min_confidence, sweep)

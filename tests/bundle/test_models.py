@@ -36,9 +36,10 @@ def test_installed_model_matches_googles_interpreter(name, wheel, face):
     for row, image in enumerate(batch):
         google.set_tensor(google.get_input_details()[0]["index"], image[None])
         google.invoke()
-        for tensor, output in zip(ours, google.get_output_details(), strict=True):
-            expected = google.get_tensor(output["index"]).ravel()
-            np.testing.assert_allclose(tensor[row].ravel(), expected, atol=1e-3, rtol=1e-4)
+        theirs = [google.get_tensor(output["index"]) for output in google.get_output_details()]
+        theirs[0] = theirs[0][..., model.columns or slice(None)]
+        for tensor, expected in zip(ours, theirs, strict=True):
+            np.testing.assert_allclose(tensor[row].ravel(), expected.ravel(), atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", MODELS)

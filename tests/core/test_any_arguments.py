@@ -24,7 +24,7 @@ LENS = (500.0, 510.0, 320.0, 240.0, [-0.2, 0.05, 0.001, 0.002, 0.0, 0.0, 0.0, 0.
 
 
 def smoothed(rest_hz, hz_per_speed, speed_hz, *values_and_times):
-    smoother = _core.Smoother(rest_hz, hz_per_speed, speed_hz)
+    smoother = _core.OneEuroFilter(rest_hz, hz_per_speed, speed_hz)
     return [smoother.update(*values_and_times[at : at + 2]) for at in (0, 2, 4)]
 
 
@@ -55,18 +55,17 @@ CALLS = {
     "Lens View": (viewed, 100.0, 50.0, 10.0, 20.0, np.array([0.1, 0.2, -1]), *LENS),
     "Perceptron": (perceived, noise(10, 17), noise(18, 3), noise(9)),
     "Pose head_pose eye_crop": (posed, POINTS, noise(70, 3), 64, 32, 2.0, *LENS),
-    "Smoother": (smoothed, 1.0, 0.1, 1.0, [1.0, 2.0], 0.0, [2.0, 1.0], 0.1, [3.0, 0.0], 0.2),
+    "OneEuroFilter": (smoothed, 1.0, 0.1, 1.0, [1.0, 2.0], 0.0, [2.0, 1.0], 0.1, [3.0, 0.0], 0.2),
     "bounding_box": (_core.bounding_box, POINTS),
     "decode_bins": (_core.decode_bins, noise(90), 4.0, -180.0),
     "decode_detections": (_core.decode_detections, abs(noise(9, 16)), noise(9), noise(9, 2), TO_FRAME, 0.4),
     "face_crop": (_core.face_crop, POINTS, 192, 1.5, 0.1),
-    "find_patch": (_core.find_patch, noise(1, 5, 5), noise(1, 11, 11), 0.5, 0.1),
+    "match_template": (_core.match_template, noise(1, 5, 5), noise(1, 11, 11), 0.5, 0.1),
     "head_shape": (_core.head_shape, POINTS[:, :2].copy()),
-    "likeness": (_core.likeness, noise(5, 7), noise(5, 7) ** 3, 0.5),
     "lip_gap": (_core.lip_gap, POINTS),
     "mesh_to_keypoints": (_core.mesh_to_keypoints, noise(468, 3), TO_FRAME),
     "normalise_keypoints": (_core.normalise_keypoints, POINTS[:, :2].copy()),
-    "overlap": (_core.overlap, [0.0, 0.0, 2.0, 2.0], [1.0, 1.0, 3.0, 3.0]),
+    "iou": (_core.iou, [0.0, 0.0, 2.0, 2.0], [1.0, 1.0, 3.0, 3.0]),
     "place_keypoints": (_core.place_keypoints, POINTS, TO_FRAME),
     "suppress": (_core.suppress, abs(noise(40, 9)) + np.float32([0, 0, 0, 1, 1, 0, 0, 0, 0]), 0.3),
     "turned_crop": (_core.turned_crop, 20.0, 30.0, 1.5, 25.0, 37, 23),

@@ -168,7 +168,8 @@ def test_python_runs_while_it_crops():
     assert seen_half_done
 
 
-def test_likeness_is_the_correlation():
-    first, second = NOISE[..., 0], NOISE[..., 0] / 3 + NOISE[..., 1] / 5
-    assert _core.likeness(first, second, 0) == pytest.approx(np.corrcoef(first.ravel(), second.ravel())[0, 1])
-    assert _core.likeness(np.zeros(9), np.full(9, 200), 0.5) == 1
+def test_a_match_of_equal_sizes_is_the_correlation():
+    first, second = np.random.default_rng(0).normal(size=(2, 1, 9, 9))
+    expected = np.corrcoef(first.ravel(), second.ravel())[0, 1]
+    assert _core.match_template(first, second, 0, 0) == pytest.approx([0, 0, expected])
+    assert _core.match_template(np.zeros((1, 3, 3)), np.full((1, 3, 3), 200), 0.5, 0)[2] == 1

@@ -73,14 +73,14 @@ def test_overlap_counts_pixels(edges):
     masks = np.zeros((2, 20, 20), bool)
     for mask, (x0, y0, x1, y1) in zip(masks, boxes, strict=True):
         mask[y0:y1, x0:x1] = True
-    assert _core.overlap(*boxes) == pytest.approx(masks.all(0).sum() / max(masks.any(0).sum(), 1))
+    assert _core.iou(*boxes) == pytest.approx(masks.all(0).sum() / max(masks.any(0).sum(), 1))
 
 
 @given(SEEDS)
 def test_smoother_matches_the_one_euro_filter(seed):
     rng = np.random.default_rng(seed)
     times, values = np.cumsum(rng.uniform(0.005, 0.2, 30)), rng.normal(0, 10, (30, 2))
-    smoother = _core.Smoother(1.0, 0.05, 2.0)
+    smoother = _core.OneEuroFilter(1.0, 0.05, 2.0)
     expected, velocity = values[0], np.zeros(2)
     assert smoother.update(values[0], times[0]) == values[0].tolist()
     for value, seconds, elapsed in zip(values[1:], times[1:], np.diff(times), strict=True):
@@ -92,12 +92,12 @@ def test_smoother_matches_the_one_euro_filter(seed):
 
 @pytest.mark.parametrize("rate", [10, 30, 240])
 def test_smoother_works_in_seconds_at_any_rate(rate):
-    smoother = _core.Smoother(1.0, 0, 2.0)
+    smoother = _core.OneEuroFilter(1.0, 0, 2.0)
     smoother.update([0], 0)
     *_, last = (smoother.update([1], frame / rate) for frame in range(1, rate // 5 + 1))
     assert last == pytest.approx([1 - np.exp(-2 * np.pi * 0.2)])
 
 
 def test_smoother_recovers_from_nan():
-    smoother = _core.Smoother(1.0, 0.05, 2.0)
+    smoother = _core.OneEuroFilter(1.0, 0.05, 2.0)
     assert [smoother.update([value], second) for second, value in enumerate([1, np.nan, 5])][-1] == [5]

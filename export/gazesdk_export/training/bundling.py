@@ -1,4 +1,4 @@
-"""Writes a bundled network twice: in float, which a GPU builds from, and in INT8 for the CPU."""
+"""Writes a bundled network in float, which a GPU builds from, and if asked in INT8 for the CPU too."""
 
 import copy
 import itertools
@@ -17,16 +17,20 @@ from gazesdk_export.convert.to_onnx import to_onnx
 CALIBRATION_CROPS = 400
 
 
+def write_float(module: nn.Module, record: Record, out: Path) -> onnx.ModelProto:
+    return _saved(to_onnx(_folded(module), record), out)
+
+
 def write_bundled(module: nn.Module, record: Record, crops: Tensor, out: Path) -> None:
-    exact = to_onnx(_folded(module), record)
-    quantiser = Int8(exact, crops, "cpu")
+    quantiser = Int8(write_float(module, record, out), crops, "cpu")
     # With one channel to read, the first layer is slower in INT8.
-    for model, path in (
-        (exact, out),
-        (quantiser.convert(quantiser.layers[1:]), out.with_suffix(INT8_SUFFIX)),
-    ):
-        with atomic_path(path) as partial:
-            onnx.save(model, partial)
+    _saved(quantiser.convert(quantiser.layers[1:]), out.with_suffix(INT8_SUFFIX))
+
+
+def _saved(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
+    with atomic_path(path) as partial:
+        onnx.save(model, partial)
+    return model
 
 
 def _folded(module: nn.Module) -> nn.Module:

@@ -9,8 +9,9 @@ import gazesdk
 from gazesdk import _core
 from gazesdk.engines.network import Network
 from gazesdk.face.boxes import Nearby, centre
-from gazesdk.face.motion import CameraMotion, moved
-from gazesdk.face.sweep import tiles
+from gazesdk.tracking.camera_motion import CameraMotion, moved
+from gazesdk.tracking.config import config_for
+from gazesdk.tracking.detectors import tile_windows
 from pictures import FACE_SIDE, FACE_WIDTH, PORTRAITS, face_picture, scene
 
 SIDE = round(FACE_SIDE * 32 / FACE_WIDTH)  # of the portrait, for a face of 32 pixels
@@ -71,7 +72,7 @@ def test_near_and_far_faces_are_found_together():
 
 @pytest.mark.parametrize("size", [(1920, 1080), (250, 3000), (641, 241)])
 def test_every_face_is_whole_in_some_tile(size):
-    windows = np.array(tiles(*size, 32))
+    windows = np.array(tile_windows(*size, config_for(4, 0.5, 32)))
     windows = windows[windows[:, 2] == windows[0, 2]]
     for place in np.random.default_rng(0).uniform(24, np.subtract(size, 24), (300, 2)):
         assert (np.abs(windows[:, :2] - place).max(axis=1) + 24 <= windows[:, 2] / 2 + 1e-6).any()
@@ -95,7 +96,7 @@ def test_mesh_checks_are_spread_without_min_face_too(runs):
     tracker, checks = gazesdk.Tracker(max_faces=6), []
     for number in range(40):
         runs.clear()
-        assert len(tracker.infer(frame, number / 30).faces) == 6
+        assert len(tracker.infer(np.roll(frame, number // 4, axis=1), number / 30).faces) == 6
         checks.append(runs.count(("keypoints", 192)))
     assert max(checks[3:]) == 1 and sum(checks[3:]) == 6
 
@@ -212,17 +213,17 @@ def test_nearby_finds_what_a_full_comparison_does():
     boxes = [(x, y, x + w, y + w) for x, y, w in rng.uniform([0, 0, 5], [500, 500, 90], (100, 3))]
     nearby = Nearby((box, box) for box in boxes)
     for box in boxes:
-        assert set(nearby.touching(box)) == {other for other in boxes if _core.overlap(box, other) > 0}
+        assert set(nearby.touching(box)) == {other for other in boxes if _core.iou(box, other) > 0}
 
 
 def test_a_patch_is_found_where_opencv_finds_it():
     picture = np.float32(data.camera()[100:130, 200:230])
     patch = 0.5 * picture[3:15, 14:26] + np.random.default_rng(0).normal(0, 2, (12, 12)).astype(np.float32)
     _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(picture, patch, cv2.TM_CCOEFF_NORMED))
-    right, below, alike = _core.find_patch(patch[None], picture[None], 0, 0)
+    right, below, alike = _core.match_template(patch[None], picture[None], 0, 0)
     assert (round(right) + 9, round(below) + 9, alike) == (x, y, pytest.approx(best, abs=1e-4))
     with pytest.raises(ValueError, match="must fit"):
-        _core.find_patch(picture[None], patch[None], 0, 0)
+        _core.match_template(picture[None], patch[None], 0, 0)
 
 
 @pytest.mark.parametrize(

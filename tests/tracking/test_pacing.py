@@ -15,7 +15,7 @@ from gazesdk.face.detection import Detector, Window
 from gazesdk_export.data.face_crops import stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.yawns import yawning
-from pictures import PORTRAITS, portrait, scene, still
+from pictures import PORTRAITS, portrait, scene, still, turned
 
 
 @pytest.fixture
@@ -117,9 +117,37 @@ def test_no_frame_bears_both_a_routine_check_and_a_routine_search(runs):
     tracker.infer(frame, 0)
     for n in range(1, 80):
         runs.clear()
-        tracker.infer(frame, (n - 1) / 4)  # so that both start their clocks at zero
+        tracker.infer(np.roll(frame, n, axis=1), n / 4)
         busy[runs["Mesh"] > 0, runs["Anchors"] > 0] += 1
     assert busy[True, False] > 10 and busy[False, True] > 10 and not busy[True, True]
+
+
+def test_an_unchanged_picture_needs_no_keyframe(tracker, runs):
+    frame = scene((200, 180, 260))
+    tracker.infer(frame, 0)
+    runs.clear()
+    for n in range(1, 40):
+        tracker.infer(frame, n / 10)
+    assert (runs["Mesh"], runs["Bins"]) == (0, 39)
+
+
+def test_a_head_that_is_turned_away_costs_one_small_network_a_frame(runs):
+    tracker = gazesdk.Tracker(max_faces=1)
+    for n, yaw in enumerate(range(0, 181, 30)):
+        tracker.infer(turned(f"yaw_{yaw}"), n / 10)
+    runs.clear()
+    for n in range(30):
+        assert tracker.infer(np.roll(turned("yaw_180"), 2 * n + 2, axis=1), 0.7 + n / 30).primary.id == 0
+    assert runs.pop("Anchors", 0) <= 2 and +runs == {"HeadPose": 30}
+
+
+def test_hands_are_sought_only_when_the_heads_surroundings_change(runs):
+    tracker = gazesdk.Tracker(max_faces=1, hands=True)
+    tracker.infer(turned("yaw_0"), 0)
+    runs.clear()
+    for n in range(1, 90):
+        assert tracker.infer(np.roll(turned("yaw_0"), n // 3, axis=1), n / 30).primary.hand is None
+    assert runs["Anchors"] <= 3 and not runs["HandPoints"]  # the searches for newcomers alone
 
 
 def test_a_mouth_that_only_the_small_network_sees_open_is_never_reported(tracker, monkeypatch):

@@ -8,7 +8,6 @@ from gazesdk.arrays import Transform
 
 BLOCK, BLOCKS_ALONG, BLOCKS_ACROSS = 48, 5, 3  # thumbnail pixels; along the frame's longer and shorter side
 MIN_PEAK = 0.2  # of the correlation, where a block that only moved gives nearly 1
-FLAT = 0.5  # a thumbnail whose levels deviate less than this has no pattern
 MIN_AGREEING = 5  # blocks; fewer could be one person, or chance
 MAX_MISS = 0.6  # thumbnail pixels between a block's shift and the one that the others imply
 MAX_ZOOM_OR_TURN = 0.15  # in one frame, as a share and in radians
@@ -45,7 +44,6 @@ class CameraMotion:
         columns, rows = (BLOCKS_ALONG, BLOCKS_ACROSS) if width >= height else (BLOCKS_ACROSS, BLOCKS_ALONG)
         self._cropper = _core.Cropper(columns * BLOCK, rows * BLOCK, "gray")
         self._picture = np.empty((1, rows * BLOCK, columns * BLOCK), np.float32)
-        self._last_picture = np.zeros_like(self._picture)
         self._scale = min(width / columns, height / rows) / BLOCK
         self._to_frame = _core.turned_crop(
             width / 2, height / 2, self._scale, 0, columns * BLOCK, rows * BLOCK
@@ -53,7 +51,6 @@ class CameraMotion:
         down, across = (np.mgrid[:rows, :columns].reshape(2, -1) + 0.5) * BLOCK
         self._middles = self._scale * (across + 1j * down) + complex(*self._to_frame[:2, 2])
         self._last: _Points | None = None
-        self.likeness = 0.0  # of the last two frames as they stand, -1 to 1
 
     def measure(self, frame: _core.Frame, turn: Transform | None) -> Transform | None:
         """The homography from the last frame's pixels to these, or None when the blocks do not agree on one.
@@ -61,8 +58,6 @@ class CameraMotion:
         `turn` is what the gimbal says of it. The picture then only has to show what that leaves out.
         """
         before, self._last = self._last, self._spectra(frame, self._to_frame)
-        self.likeness = _core.likeness(self._picture, self._last_picture, FLAT)
-        self._last_picture = self._picture.copy()
         if before is None:
             return None
         after = self._last if turn is None else self._spectra(frame, turn @ self._to_frame)

@@ -1,0 +1,105 @@
+"""Finds the hands around a head with Google's palm and hand networks, and tells what each is at."""
+
+import cmath
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazesdk import _core
+from gazesdk.arrays import Box, Tensor
+from gazesdk.engines.loading import Loader
+from gazesdk.face.boxes import centre, side
+from gazesdk.face.detection import Detector, Window
+from gazesdk.face.heads import EARS, head_box
+from gazesdk.face.keypoints import Landmarks
+from gazesdk.face.thumbnails import SIDE, thumbnail
+
+Place = Literal["ear", "mouth", "eyes"]
+Hand = NDArray[np.complex128]  # 21 points as x + iy
+
+SPAN, DROP = 2.2, 0.3  # the window around a head, and how far below its middle, in head sizes
+MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.3, 0.5, 2
+PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
+HAND_SPAN = 1.7  # the same, from a hand's own points
+WRIST, KNUCKLES = 0, [5, 9, 13, 17]
+MOUTH, EYES = [62, 66], [68, 69]
+SMALLEST, LARGEST = 0.2, 0.9  # from wrist to knuckles in head sizes; any other hand is much nearer or farther
+COVERS, TOUCHES = 0.13, 0.3  # head sizes from the nearest point of the hand
+
+
+class Hands(NamedTuple):
+    """What was last seen around one head."""
+
+    time: float = -math.inf
+    surroundings: Tensor | None = None
+    hands: tuple[Hand, ...] = ()
+    place: Place | None = None
+
+
+class HandReader:
+    def __init__(self, loader: Loader) -> None:
+        self._palms = Detector(loader.bundled("palm_detector", "detector"), MIN_PALM)
+        self._network = loader.bundled("hand", "keypoints")
+
+    def read(self, frame: _core.Frame, face: Landmarks, last: Hands, now: float) -> Hands:
+        """A hand that is at the face is followed. Without one, the detector looks for any."""
+        head = head_box(face.keypoints)
+        hands = self._fitted(frame, [_around_hand(hand) for hand in last.hands if last.place])
+        if not (place := place_of(hands, face)):
+            palms = self._palms.detect(frame, _window(head))
+            near = (palm for palm in palms if abs(centre(palm.box) - centre(head)) < side(head))
+            hands = self._fitted(frame, [_around_palm(palm.box, palm.eye_slope) for palm in near][:MAX_HANDS])
+            place = place_of(hands, face)
+        return Hands(now, surroundings(frame, head), hands, place)
+
+    def _fitted(self, frame: _core.Frame, windows: list[Window]) -> tuple[Hand, ...]:
+        size = self._network.record.input.width
+        crops = [_core.turned_crop(x, y, span / size, degrees, size, size) for x, y, span, degrees in windows]
+        return tuple(
+            np.asarray((outputs["points"][:, :2] @ crop[:2, :2].T + crop[:2, 2]) @ [1, 1j], complex)
+            for crop, outputs in zip(crops, self._network.run(frame, crops), strict=True)
+            if outputs["presence"].item() >= MIN_PRESENCE
+        )
+
+
+def surroundings(frame: _core.Frame, head: Box) -> Tensor:
+    x, y, span, _ = _window(head)
+    return thumbnail(frame, _core.turned_crop(x, y, span / SIDE, 0, SIDE, SIDE))
+
+
+def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
+    """The part of the face that the middle of a hand is nearest to, if the hand reaches it."""
+    points, size = face.keypoints[:, :2] @ [1, 1j], side(head_box(face.keypoints))
+    mouth, chin = points[MOUTH].mean(), points[8]
+    # A phone is held below the ear, by the angle of the jaw.
+    ears = points[EARS] + 0.3 * (chin - points[EYES].mean())
+    parts: list[tuple[Place, complex, float]] = [("mouth", mouth, COVERS)]
+    parts += [("eyes", eye, COVERS) for eye in points[EYES]]
+    parts += [("ear", ear, TOUCHES) for ear in ears]
+    reached: list[tuple[float, Place]] = []
+    for hand in hands:
+        if SMALLEST <= abs(hand[KNUCKLES].mean() - hand[WRIST]) / size <= LARGEST:
+            _, place, point, reach = min((abs(hand[1:].mean() - part[1]), *part) for part in parts)
+            if (gap := abs(hand - point).min() / size) <= reach:
+                reached.append((gap, place))
+    return min(reached)[1] if reached else None
+
+
+def _window(head: Box) -> Window:
+    middle = centre(head)
+    return Window(middle.real, middle.imag + DROP * side(head), SPAN * side(head))
+
+
+def _around_palm(palm: Box, bearing: float) -> Window:
+    """`bearing` is from the wrist to the knuckles, which the hand network wants to point up."""
+    middle = centre(palm) + cmath.rect(PALM_LEAD * side(palm), math.radians(bearing))
+    return Window(middle.real, middle.imag, PALM_SPAN * side(palm), bearing + 90)
+
+
+def _around_hand(hand: Hand) -> Window:
+    middle, bearing = hand.mean(), math.degrees(cmath.phase(hand[KNUCKLES].mean() - hand[WRIST]))
+    return Window(
+        middle.real, middle.imag, 2 * HAND_SPAN * np.percentile(abs(hand - middle), 95), bearing + 90
+    )

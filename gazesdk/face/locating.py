@@ -1,0 +1,222 @@
+"""Locates a face from frame to frame.
+
+Our small keypoint network follows it, at a tenth of Face Mesh's cost. At a keyframe Face Mesh corrects that
+network, and the head network checks Face Mesh, which would settle on an ear as readily as on a face.
+"""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from gazesdk import _core
+from gazesdk.angles import direction_of
+from gazesdk.arrays import Box, Tensor, Transform
+from gazesdk.engines.loading import Loader
+from gazesdk.engines.record import LevelFace
+from gazesdk.face.boxes import side
+from gazesdk.face.eyes import EyeReader
+from gazesdk.face.heads import head_around
+from gazesdk.face.keypoints import FOREHEAD, Landmarks, MeshFitter
+from gazesdk.face.location import Anchor, Aspect, Keyframe, Location
+from gazesdk.face.thumbnails import SIDE, correlation, thumbnail
+from gazesdk.face.whole_head import HeadReader, WholeHead
+
+SURE, USABLE, FADED = 0.0, -1.0, 1.0  # the small network's logits, and a fall in one
+AGREED, ROUGHLY_AGREED = 0.1, 0.2  # eye distances between the two networks, by the mean over the keypoints
+# One keyframe holds both networks' noise, which would stand until the next. So it moves the offset by this
+# share. The lips take it whole: theirs changes as the mouth opens.
+NEW_OFFSET_SHARE, LIPS = 0.5, slice(48, 68)
+CALM_TURN, CALM_LIPS = 10.0, 0.25  # degrees since the keyframe, and eye distances between the lips
+# The small network can see a shut mouth open, and a yawn excuses shut eyes. So a gap that could start one
+# needs a keyframe at once if it is new.
+PARTED_LIPS, LIPS_MOVED = 0.19, 0.1
+UNCHANGED, SAME_FACE = 0.998, 0.75  # correlations between a face's thumbnails
+THUMBNAIL_SPAN = 1.5  # face sizes
+HEAD_PRESENCE = 0.8
+RESIZED = 1.6  # a head so many times larger or smaller than expected is some other thing
+# Face Mesh is wrong if it is off by so many degrees, and by so many of the head network's sigmas.
+CONTRADICTION, CONTRADICTION_SIGMAS = 35.0, 2.5
+REVERSED = -0.3  # the cosine between the two networks' lines through the eyes, as the picture shows them
+SURE_SIGMA = 18.0  # degrees; two eyes where the mesh put them outweigh a head that is read less well
+
+
+class Locator:
+    def __init__(self, loader: Loader, eyes: EyeReader, min_presence: float) -> None:
+        self._network, self._min_presence = loader.bundled("keypoints", "keypoints"), min_presence
+        spec = self._network.record.input
+        assert isinstance(spec.region, LevelFace)
+        self._size, self._span = spec.width, spec.region.span
+        self._fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_presence)
+        self._heads, self._eyes = HeadReader(loader.bundled("head", "head")), eyes
+
+    def follow(self, frame: _core.Frame, lens: _core.Lens, last: Location) -> Location | None:
+        """By the small networks alone. None asks for a keyframe."""
+        anchor, similarity = last.anchor, _similarity(frame, last.anchor)
+        landmarks, calm = None, False
+        # Face Mesh cannot vouch for a face that it doubts, so that one must go on looking like itself.
+        if last.keyframe and (similarity >= SAME_FACE or not last.doubted):
+            landmarks, calm = self._followed(frame, lens, anchor.landmarks, last.keyframe)
+        held = anchor if similarity >= UNCHANGED else None
+        if last.aspect is not Aspect.FACE:
+            head = last.head if held else self._head(frame, anchor.head_box)
+            if head and (landmarks is None or _contradicts(head, landmarks)):
+                return self._by_head(frame, lens, head, held)
+            return self._by_face(frame, landmarks, head, last.keyframe, held) if landmarks else None
+        if landmarks is None:
+            return None
+        return replace(last, landmarks=landmarks, anchor=held or _anchor(frame, landmarks), calm=calm)
+
+    def keyframe(self, frame: _core.Frame, lens: _core.Lens, last: Location) -> Location | None:
+        """By every network but the detectors."""
+        anchor, fit = last.anchor, None
+        if last.aspect is not Aspect.HEAD and not last.doubted:
+            fit = self._believed(self._fitter.fit(frame, lens, [self._fitter.crop_for(anchor.landmarks)])[0])
+        held = anchor if _similarity(frame, anchor) >= UNCHANGED else None
+        return self._checked(frame, lens, fit, anchor.head_box, last.keyframe, held)
+
+    def acquire(
+        self, frame: _core.Frame, lens: _core.Lens, box: Box, eye_slope: float | None
+    ) -> Location | None:
+        """The face in a box, even one that Face Mesh doubts. With no `eye_slope`, the box is a head's."""
+        if eye_slope is None:
+            return self._checked(frame, lens, None, box)
+        [fit] = self._fitter.fit(frame, lens, [self._fitter.crop_around(box, eye_slope)])
+        return self._checked(frame, lens, fit, head_around(box))
+
+    def moved(self, last: Location, lens: _core.Lens, motion: Transform) -> Location:
+        """Carried along with the picture, without a look."""
+        keypoints = _core.place_keypoints(last.landmarks.keypoints, motion)
+        landmarks = self._fitter.measure(keypoints, last.landmarks.presence, lens) or last.landmarks
+        return replace(last, landmarks=landmarks, anchor=Anchor(landmarks, last.anchor.thumbnail, None))
+
+    def _checked(
+        self,
+        frame: _core.Frame,
+        lens: _core.Lens,
+        fit: Landmarks | None,
+        box: Box,
+        last: Keyframe | None = None,
+        held: Anchor | None = None,
+    ) -> Location | None:
+        """Face Mesh's fit if the head in the box bears it out, else what that head shows."""
+        head = self._head(frame, box)
+        if fit and head:  # the eye network settles any dispute
+            is_wrong, is_doubted = _contradicts(head, fit), fit.presence < self._min_presence
+            eyes = self._eyes.count(frame, fit) if is_wrong or is_doubted or not head.faces_camera else None
+            if eyes == 2 and head.sigma > SURE_SIGMA:
+                head = None
+            elif is_wrong or (is_doubted and not eyes):
+                fit = None
+        if head and not fit:
+            placed = self._by_head(frame, lens, head, held)
+            if placed is None or not head.faces_camera:
+                return placed
+            # From where the head puts it, the mesh may do better: upside down, say.
+            fit = self._believed(
+                self._fitter.fit(frame, lens, [self._fitter.crop_for(placed.landmarks)], 1)[0]
+            )
+            if fit is None or _contradicts(head, fit):
+                return placed
+            last = held = None
+        if fit is None:
+            return None
+        fit, keyframe = self._corrected(frame, lens, fit, last, held)
+        return self._by_face(frame, fit, head, keyframe, held)
+
+    def _corrected(
+        self, frame: _core.Frame, lens: _core.Lens, fit: Landmarks, last: Keyframe | None, held: Anchor | None
+    ) -> tuple[Landmarks, Keyframe | None]:
+        """Sets the small network right by the mesh's fit. Gives what the two say together."""
+        crop, estimate, logit = self._estimate(frame, held.landmarks if held else fit)
+        offset = _core.place_keypoints(fit.keypoints, np.linalg.inv(crop)) - estimate
+        if (
+            fit.presence < self._min_presence
+        ):  # the small network may doubt it too, but must not doubt it more
+            return fit, Keyframe(offset, min(logit - FADED, USABLE), False, fit.pose, fit.lip_gap)
+        apart = np.linalg.norm(offset, axis=1).mean() * math.hypot(*crop[0, :2]) / fit.pose.eye_distance
+        if not (logit > USABLE and apart <= ROUGHLY_AGREED):
+            return fit, None
+        if last:
+            newest, offset = offset, last.offset + NEW_OFFSET_SHARE * (offset - last.offset)
+            offset[LIPS] = newest[LIPS]
+            fit = (
+                self._fitter.measure(_core.place_keypoints(estimate + offset, crop), fit.presence, lens)
+                or fit
+            )
+        return fit, Keyframe(offset, USABLE, apart <= AGREED, fit.pose, fit.lip_gap)
+
+    def _followed(
+        self, frame: _core.Frame, lens: _core.Lens, near: Landmarks, keyframe: Keyframe
+    ) -> tuple[Landmarks | None, bool]:
+        """The small network's landmarks, and whether the face is calm."""
+        crop, estimate, logit = self._estimate(frame, near)
+        if not logit > keyframe.least_logit:
+            return None, False
+        fit = self._fitter.measure(
+            _core.place_keypoints(estimate + keyframe.offset, crop), near.presence, lens
+        )
+        if fit is None or fit.lip_gap > max(PARTED_LIPS, keyframe.lip_gap + LIPS_MOVED):
+            return None, False
+        turn = math.hypot(fit.pose.yaw - keyframe.pose.yaw, fit.pose.pitch - keyframe.pose.pitch)
+        lips = max(fit.lip_gap, keyframe.lip_gap)
+        return fit, keyframe.agreed and logit > SURE and turn <= CALM_TURN and lips <= CALM_LIPS
+
+    def _estimate(self, frame: _core.Frame, near: Landmarks) -> tuple[Transform, Tensor, float]:
+        """The small network's crop, its keypoints in that, and the logit of their being right."""
+        crop = _core.face_crop(near.keypoints, self._size, self._span, 0)
+        outputs = next(self._network.run(frame, [crop]))
+        return crop, outputs["keypoints"], outputs["presence"].item()
+
+    def _believed(self, fit: Landmarks | None) -> Landmarks | None:
+        return fit if fit and fit.presence >= self._min_presence else None
+
+    def _head(self, frame: _core.Frame, box: Box) -> WholeHead | None:
+        head = self._heads.read(frame, box)
+        return (
+            head
+            if head.presence >= HEAD_PRESENCE and 1 / RESIZED <= side(head.box) / side(box) <= RESIZED
+            else None
+        )
+
+    def _by_face(
+        self,
+        frame: _core.Frame,
+        fit: Landmarks,
+        head: WholeHead | None,
+        keyframe: Keyframe | None,
+        held: Anchor | None,
+    ) -> Location:
+        turned = head if head and not head.faces_camera else None
+        aspect, calm = Aspect.PROFILE if turned else Aspect.FACE, bool(keyframe and keyframe.agreed)
+        anchor = held or _anchor(frame, fit, turned)
+        return Location(aspect, fit, anchor, head, keyframe, calm, fit.presence < self._min_presence)
+
+    def _by_head(
+        self, frame: _core.Frame, lens: _core.Lens, head: WholeHead, held: Anchor | None
+    ) -> Location | None:
+        landmarks = self._fitter.mean_face(head.box, head.rotation, lens)
+        if landmarks is None:
+            return None
+        return Location(Aspect.HEAD, landmarks, held or _anchor(frame, landmarks, head), head, None)
+
+
+def _contradicts(head: WholeHead, fit: Landmarks) -> bool:
+    pose, slope = fit.pose, math.radians(fit.pose.eye_slope)
+    (left_x, _, right), (left_y, _, up), (_, _, toward) = head.rotation.tolist()
+    is_upside_down = left_x * math.cos(slope) - left_y * math.sin(slope) < REVERSED
+    limit = math.radians(min(max(CONTRADICTION, CONTRADICTION_SIGMAS * head.sigma), 180))
+    return is_upside_down or bool(direction_of(pose.yaw, pose.pitch) @ [right, up, toward] < math.cos(limit))
+
+
+def _anchor(frame: _core.Frame, landmarks: Landmarks, head: WholeHead | None = None) -> Anchor:
+    return Anchor(landmarks, _thumbnail(frame, landmarks), head and head.box)
+
+
+def _similarity(frame: _core.Frame, anchor: Anchor) -> float:
+    """Between the picture under an anchor now, and when it was placed."""
+    return correlation(_thumbnail(frame, anchor.landmarks), anchor.thumbnail)
+
+
+def _thumbnail(frame: _core.Frame, landmarks: Landmarks) -> Tensor:
+    return thumbnail(frame, _core.face_crop(landmarks.keypoints, SIDE, THUMBNAIL_SPAN, FOREHEAD))

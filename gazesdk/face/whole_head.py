@@ -1,0 +1,78 @@
+"""Reads a whole head from any side: whether it is there, where, and which way it faces."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gazesdk import _core
+from gazesdk.arrays import Box, Tensor
+from gazesdk.engines.network import Network
+from gazesdk.face.boxes import centre, side, square
+from gazesdk.face.keypoints import sigmoid
+from gazesdk.face.regions import head_crop
+
+# The network is most exact on a head in the middle of its crop, so it runs again when its answer moves the
+# box by more than this share of its side.
+MAX_DRIFT = 0.15
+MAX_PASSES = 3
+PROFILE_TURN = 58.0  # degrees, past which Face Mesh reads a turn short
+HOPELESS = 0.02  # a presence below which the box that it gives means nothing
+
+
+class WholeHead(NamedTuple):
+    presence: float  # 0 to 1
+    box: Box  # as `heads.head_box` gives it
+    rotation: (
+        Tensor  # its columns are the head's left, up and forward, with x right, y up and z to the camera
+    )
+    sigma: float  # degrees
+    hand: list[float]  # the chance of a hand at the ear, the mouth and the eyes
+
+    @property
+    def facing(self) -> float:
+        """The cosine of the turn from the camera."""
+        return float(self.rotation[2, 2])
+
+    @property
+    def faces_camera(self) -> bool:
+        return self.facing >= math.cos(math.radians(PROFILE_TURN))
+
+
+class HeadReader:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def read(self, frame: _core.Frame, box: Box) -> WholeHead:
+        """The head in or near a box."""
+        for _ in range(MAX_PASSES):
+            head = self._run(frame, box)
+            drift = math.hypot(abs(centre(head.box) - centre(box)), side(head.box) - side(box))
+            if head.presence < HOPELESS or drift <= MAX_DRIFT * side(box):
+                break
+            box = head.box
+        return head
+
+    def _run(self, frame: _core.Frame, box: Box) -> WholeHead:
+        crop = head_crop(self._network.record.input, box).to_frame
+        outputs = next(self._network.run(frame, [crop]))
+        (scale, _, left), (_, _, top), _ = crop.tolist()
+        x, y, size = outputs["box"].tolist()
+        return WholeHead(
+            sigmoid(outputs["presence"].item()),
+            square(complex(left + scale * x, top + scale * y), scale * size),
+            rotation_of(*outputs["axes"]),
+            outputs["sigma"].item(),
+            [sigmoid(logit) for logit in outputs["hand"].tolist()],
+        )
+
+
+def rotation_of(forward: Tensor, up: Tensor) -> Tensor:
+    """The rotation with this forward axis, whose up axis is nearest to `up`. Any lengths will do."""
+    forward = forward / (math.hypot(*forward.tolist()) or 1)
+    up = up - (up @ forward) * forward
+    up /= math.hypot(*up.tolist()) or 1
+    (fx, fy, fz), (ux, uy, uz) = forward.tolist(), up.tolist()
+    return np.array(
+        [[uy * fz - uz * fy, ux, fx], [uz * fx - ux * fz, uy, fy], [ux * fy - uy * fx, uz, fz]], np.float32
+    )

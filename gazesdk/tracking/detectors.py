@@ -1,0 +1,131 @@
+"""Where the detectors look: the frame's tiles, and the region around a face or a person."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gazesdk import _core
+from gazesdk.arrays import Box
+from gazesdk.engines.loading import Loader
+from gazesdk.face.boxes import FaceBoxes, centre, holds, side
+from gazesdk.face.detection import SAME_FACE_IOU, Detection, Detector, Window
+from gazesdk.face.heads import face_within
+from gazesdk.tracking.config import Config
+
+TALL, HALF_WITH_OVERLAP = 1.2, 0.56
+UPPER_BODY, PERSON_SPAN = 1.5, 1.2  # the head is within so many widths of the top; the window around that
+FAR_WORK, HEAD_WORK = 3.0, 2.0  # for a square window, in passes of the near detector
+
+
+@dataclass(eq=False)
+class Tile:
+    detector: Detector
+    window: Window
+    work: float
+    searched: float = -math.inf
+
+
+class Proposal(NamedTuple):
+    detection: Detection
+    is_head: bool = False  # and not a face
+    tile: Tile | None = None
+
+    @classmethod
+    def of_face(cls, box: Box) -> "Proposal":
+        return cls(Detection(1.0, box, 0.0))
+
+    @classmethod
+    def of_head(cls, box: Box) -> "Proposal":
+        """For the head network alone to judge."""
+        return cls(Detection(1.0, box, 0.0), True)
+
+    @property
+    def face_box(self) -> Box:
+        return face_within(self.detection.box) if self.is_head else self.detection.box
+
+
+def tile_windows(width: int, height: int, config: Config) -> list[Window]:
+    """Windows that cover the frame at each size, short of the whole frame."""
+    windows: list[Window] = []
+    size = config.tile_span * (config.min_face or math.inf)
+    while size < max(width, height):
+        columns, rows = (_middles(length, size, config.tile_overlap) for length in (width, height))
+        windows += (Window(x, y, size) for y, x in itertools.product(rows, columns))
+        size *= config.tile_step
+    return windows
+
+
+def _middles(length: int, size: float, overlap: float) -> list[float]:
+    if length <= size:
+        return [length / 2]
+    count = math.ceil((length - overlap * size) / ((1 - overlap) * size))
+    return [float(middle) for middle in np.linspace(size / 2, length - size / 2, count)]
+
+
+class Detectors:
+    """The near one sees large and half-covered faces, and the far one small faces. Both are needed."""
+
+    def __init__(self, loader: Loader, config: Config) -> None:
+        def detector(name: str) -> Detector:
+            return Detector(loader.bundled(name, "detector"), config.min_confidence)
+
+        # The wide one is the far one, less the rows that a wide frame leaves empty.
+        self._near, self._far, self._wide = (detector(f"face_detector_{n}") for n in ("near", "far", "wide"))
+        self._heads = detector("head_detector") if config.people else None
+        self._config = config
+
+    def tiles(self, width: int, height: int) -> list[Tile]:
+        whole = Window.around((0, 0, width, height))
+        windows = [whole]
+        if height >= TALL * width:
+            # The smallest face is a share of the width, which a square around a tall frame would shrink too
+            # far.
+            size = max(width, HALF_WITH_OVERLAP * height)
+            windows = [Window(width / 2, y, size) for y in (size / 2, height - size / 2)]
+        tiles = [Tile(self._near, whole, 1)]
+        for window in windows + tile_windows(width, height, self._config):
+            far = self._wide if height * self._wide.width <= window.side * self._wide.height else self._far
+            tiles.append(Tile(far, window, FAR_WORK * far.height / far.width))
+            if self._heads:
+                tiles.append(Tile(self._heads, window, HEAD_WORK))
+        return tiles
+
+    def search(self, frame: _core.Frame, tile: Tile, known: FaceBoxes) -> Iterator[Proposal]:
+        config, is_head = self._config, tile.detector is self._heads
+        least = (config.proposal or 1) * config.min_confidence
+        for found in tile.detector.detect(frame, tile.window, least if not is_head else config.head_proposal):
+            proposal = Proposal(found, is_head, tile)
+            if side(proposal.face_box) < config.smallest_kept * (config.min_face or 0) or not known.lacks(
+                proposal.face_box
+            ):
+                continue
+            if is_head:
+                yield Proposal.of_head(found.box)
+            elif not config.proposal:
+                yield proposal
+            else:  # the near detector seldom makes the same mistake as the far one
+                looks = self._near.detect(frame, self._region(found.box, found.eye_slope), least)
+                second = next((one for one in looks if _core.iou(one.box, found.box) > SAME_FACE_IOU), None)
+                score = (found.score + (second.score if second else 0)) / 2
+                if score >= config.verified * config.min_confidence:
+                    yield Proposal((second or found)._replace(score=score), tile=tile)
+
+    def redetect(self, frame: _core.Frame, box: Box, eye_slope: float) -> list[Proposal]:
+        if not holds((0, 0, frame.width, frame.height), centre(box), side(box)):
+            return []
+        return [Proposal(one) for one in self._near.detect(frame, self._region(box, eye_slope))]
+
+    def head_of(self, frame: _core.Frame, person: Box) -> list[Proposal]:
+        """The likeliest head in a person's box."""
+        assert self._heads
+        x0, y0, x1, y1 = person
+        window = Window.around((x0, y0, x1, min(y1, y0 + UPPER_BODY * (x1 - x0))), PERSON_SPAN)
+        found = self._heads.detect(frame, window, self._config.head_proposal / 2)
+        return [Proposal.of_head(one.box) for one in found if holds(person, centre(one.box))][:1]
+
+    def _region(self, box: Box, eye_slope: float) -> Window:
+        return Window.around(box, self._config.region_span, eye_slope)

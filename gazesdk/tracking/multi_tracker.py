@@ -1,0 +1,175 @@
+"""Follows everyone in a stream and keeps their ids. `MultiTracker.update` is the path of a frame."""
+
+import math
+from collections.abc import Sequence
+
+from gazesdk.arrays import Box, Transform
+from gazesdk.engines.loading import Loader
+from gazesdk.engines.network import Network
+from gazesdk.face.boxes import area, centre, holds, pair_up
+from gazesdk.face.eyes import EyeReader
+from gazesdk.face.gaze_engines import gaze_engine
+from gazesdk.face.hands import HandReader
+from gazesdk.face.locating import Locator
+from gazesdk.face.location import Aspect
+from gazesdk.face.measuring import Instant, Measurement, Measurer
+from gazesdk.tracking.association import Associator, Found, boxes_of, one_for_each_face
+from gazesdk.tracking.config import Config
+from gazesdk.tracking.detectors import Detectors, Proposal, Tile
+from gazesdk.tracking.prediction import Predictor
+from gazesdk.tracking.scheduler import Scheduler
+from gazesdk.tracking.track import State, Track, seniority
+
+
+class MultiTracker:
+    def __init__(self, config: Config, loader: Loader, engine: Network | None = None) -> None:
+        """`engine` is a user's gaze engine."""
+        self._config, self._detectors = config, Detectors(loader, config)
+        own_eyes, engine = (engine, None) if engine and engine.record.replaces_bundled else (None, engine)
+        eyes = EyeReader(own_eyes or loader.bundled("eyes", "gaze"))
+        self._locator = Locator(loader, eyes, config.min_confidence)
+        self._measurer = Measurer(self._locator, eyes, gaze_engine(engine))
+        self._associator = Associator(config, self._locator, eyes)
+        self._hands = HandReader(loader) if config.hands else None
+        self.reset(1, 1)
+
+    def reset(self, width: int, height: int) -> None:
+        """Forgets every track, and prepares for frames of this size."""
+        self.visible: list[Track] = []
+        self.skipped = 0
+        self._lost: list[Track] = []
+        self._left_out: dict[Box, Tile | None] = {}  # faces with no room, and the tile that last saw each
+        self._predictor = Predictor(self._config, self._locator, width, height)
+        self._scheduler = Scheduler(self._config, self._detectors.tiles(width, height))
+
+    def update(self, at: Instant, turn: Transform | None = None, persons: Sequence[Box] = ()) -> None:
+        config, scheduler = self._config, self._scheduler
+
+        # 1. Predict where everyone is now.
+        alike = self._predict(at, turn)
+        followed = self.visible + [track for track in self._lost if track.match >= config.same_face]
+
+        # 2. Measure them with the small networks, but for those who are due a keyframe.
+        keyframes = scheduler.routine_keyframes(self.visible) if alike >= config.same_scene else followed
+        rest = [track for track in followed if track not in keyframes]
+        results = self._measurer.measure(at, [track.face for track in rest])
+        measured = {track: result for track, result in zip(rest, results, strict=True) if result}
+        found = {track: result.location for track, result in measured.items()}
+
+        # 3. Schedule keyframes for those that were not followed. Until its turn, each moves with its
+        # template.
+        if unsure := [track for track in rest if track not in measured and track.measurement]:
+            keyframes = keyframes + scheduler.urgent_keyframes(unsure)
+            found |= {t: t.face.location for t in unsure if t not in keyframes and t.match >= config.matched}
+        faceless = self._keyframes(at, keyframes, found)
+        found = one_for_each_face(found)
+        missing = [track for track in self.visible + self._lost if track not in found]
+        regions = scheduler.redetections(missing, keyframes, bool(found)) if missing else []
+        was_lost = any(t.measurement and t not in faceless and not t.face.location.doubted for t in missing)
+        has_room = self._associator.has_room(found | faceless)
+        tiles = scheduler.searches(
+            bool(found or faceless), has_room, bool(keyframes), was_lost, alike, at.timestamp is None
+        )
+
+        # 4. Detect.
+        proposals = self._detect(at, regions, tiles, found, persons if has_room else ())
+
+        # 5. Associate what was detected with the tracks that are missing, or start new ones.
+        left_out = self._associator.associate(at, proposals, found, missing) if proposals else []
+        if len(found) + len(missing) > len(self.visible) + len(self._lost):
+            scheduler.forgive()
+
+        # 6. Update the tracks.
+        left_out += self._update(at, one_for_each_face(faceless | found) if faceless else found, measured)
+        self._count_skipped(tiles, left_out)
+
+    def update_with_boxes(self, at: Instant, boxes: Sequence[Box]) -> None:
+        """The caller's faces, in the caller's order, in place of any search."""
+        self._predict(at, None)
+        config, found = self._config, {}
+        owners = pair_up(boxes, ((track.box, track) for track in self.visible + self._lost), config.reach)
+        claims = [
+            seniority(owners[i]) if i in owners else (math.inf, -area(box)) for i, box in enumerate(boxes)
+        ]
+        for index in sorted(sorted(range(len(boxes)), key=claims.__getitem__)[: config.max_faces]):
+            if location := self._locator.acquire(at.frame, at.lens, boxes[index], 0.0):
+                track = self._associator.track_for(location, owners.get(index), State.CONFIRMED, 0, at.now)
+                found[track], track.face.given = location, boxes[index]
+        self._update(at, found, {})
+        self.visible, self.skipped = list(found), max(len(boxes) - config.max_faces, 0)
+
+    def _predict(self, at: Instant, turn: Transform | None) -> float:
+        """Returns how alike this frame and the last are."""
+        for track in self._lost:
+            track.lose(at.now, self._config.memory_seconds)
+        self._lost = [track for track in self._lost if track.state is not State.REMOVED]
+        tracks = self.visible + self._lost
+        alike = self._predictor.predict(at, tracks, self._scheduler.start_frame(at.now, len(tracks)), turn)
+        for track in tracks:
+            track.face.given = None
+            track.after_cut |= alike < self._config.related_scene
+        return alike
+
+    def _keyframes(self, at: Instant, tracks: Sequence[Track], found: Found) -> Found:
+        """Adds to `found`. Returns the heads that face this way yet gave no face, for a detector to try."""
+        faceless: Found = {}
+        for track in tracks:
+            location = self._locator.keyframe(at.frame, at.lens, track.face.location)
+            if location and self._associator.is_same(track, location):
+                state = (
+                    track.state if location.aspect is Aspect.HEAD and track.measurement else State.CONFIRMED
+                )
+                self._associator.track_for(location, track, state, 0, at.now)
+                (faceless if location.may_show_face else found)[track] = location
+        return faceless
+
+    def _detect(
+        self, at: Instant, regions: list[Track], tiles: list[Tile], found: Found, persons: Sequence[Box]
+    ) -> list[Proposal]:
+        detectors, proposals = self._detectors, []
+        for track in regions:
+            last = track.face.location
+            proposals += detectors.redetect(at.frame, track.box, last.landmarks.pose.eye_slope)
+            if last.aspect is not Aspect.FACE and not track.measurement:
+                proposals.append(Proposal.of_head(last.anchor.head_box))
+        for tile in tiles:
+            proposals += detectors.search(at.frame, tile, boxes_of(found))
+        if unseen := [
+            box for box in persons if not any(holds(box, centre(one.landmarks.box)) for one in found.values())
+        ]:
+            for person in self._scheduler.persons(unseen):
+                proposals += detectors.head_of(at.frame, person)
+        return proposals
+
+    def _update(self, at: Instant, found: Found, measured: dict[Track, Measurement]) -> list[Proposal]:
+        """Returns the faces that had to give way: one that comes back takes its place from a newcomer."""
+        config, known = self._config, self.visible + self._lost
+        ranked = sorted(found, key=lambda track: (track.state is State.TENTATIVE, seniority(track)))
+        kept = ranked[: config.max_faces]
+        if unread := [track for track in kept if track not in measured]:
+            results = self._measurer.read(at, [(track.face, found[track]) for track in unread])
+            measured = measured | dict(zip(unread, results, strict=True))
+        for track in kept:
+            track.update(measured[track], at.now)
+            if self._hands and self._scheduler.wants_hands(at.frame, track):
+                track.hands = self._hands.read(at.frame, found[track].landmarks, track.hands, at.now)
+        self.visible = sorted(kept, key=seniority)
+        self._lost = sorted(set(known).difference(kept), key=seniority)[: 2 * config.max_faces]
+        for track in self._lost:
+            track.lose(at.now, config.memory_seconds)
+        self._predictor.correct(at, self.visible + self._lost)
+        return [Proposal.of_face(found[track].landmarks.box) for track in ranked[config.max_faces :]]
+
+    def _count_skipped(self, searched: list[Tile], left_out: list[Proposal]) -> None:
+        """Tiles overlap and take turns, so a face counts until the last one that saw it looks again."""
+        if searched or left_out:
+            earlier = {box: tile for box, tile in self._left_out.items() if tile and tile not in searched}
+            in_view = [
+                (box, box) for box in earlier if any(holds(tile.window.box, centre(box)) for tile in searched)
+            ]
+            for box in pair_up(
+                [one.face_box for one in left_out], in_view, self._config.skipped_reach
+            ).values():
+                del earlier[box]
+            self._left_out = earlier | {one.face_box: one.tile for one in left_out}
+        self.skipped = len(self._left_out) if len(self.visible) == self._config.max_faces else 0

@@ -1,0 +1,123 @@
+"""Decides which costly work a frame gets: keyframes, re-detections and searches, each in its turn."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+
+from gazesdk import _core
+from gazesdk.arrays import Box
+from gazesdk.face.eyes import MIN_STATE_DISTANCE
+from gazesdk.face.hands import surroundings
+from gazesdk.face.heads import head_box
+from gazesdk.face.location import Aspect
+from gazesdk.face.thumbnails import correlation
+from gazesdk.tracking.config import Config
+from gazesdk.tracking.detectors import FAR_WORK, Tile
+from gazesdk.tracking.track import Track
+
+EPSILON = 1e-6  # thirty steps of a thirtieth must make a second
+
+
+class Scheduler:
+    """A budget that is not spent is not saved, so no frame pays for many."""
+
+    def __init__(self, config: Config, tiles: list[Tile]) -> None:
+        self._config, self._tiles, self._turns = config, tiles, itertools.count()
+        sweep = sum(tile.work for tile in tiles) / config.sweep_seconds
+        self._work_per_second = max(config.work_per_second, sweep)
+        self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
+        self._now = self._before = -math.inf
+        self._out_of_turn, self._in_full = 0, False
+
+    def start_frame(self, now: float, tracks: int) -> float:
+        """Returns the seconds since the last frame."""
+        config, seconds = self._config, now - self._now if self._now > -math.inf else 0.0
+        self._now, self._before, self._out_of_turn = now, self._now, math.ceil(config.urgent_share * tracks)
+        left = max(1 - config.budget_per_face * tracks, config.least_budget)
+        self._work = min(self._work, 0) + seconds * self._work_per_second * left
+        self._keyframes = min(self._keyframes, 0) + seconds * config.keyframes_per_second * tracks
+        return seconds
+
+    def routine_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
+        due = [track for track in tracks if self._now + EPSILON >= track.examined + self._interval(track)]
+        chosen = self._longest_waiting(due, math.ceil(self._keyframes - EPSILON)) if due else due
+        self._keyframes -= len(chosen)
+        return chosen
+
+    def urgent_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
+        return self._longest_waiting(tracks, self._out_of_turn)
+
+    def redetections(
+        self, missing: Sequence[Track], keyframes: Sequence[Track], in_view: bool
+    ) -> list[Track]:
+        """Those whose keyframe has just failed, and some of the others."""
+        since = self._now - (self._config.retry_seconds if in_view else 0)
+        waiting = [
+            track
+            for track in missing
+            if track not in keyframes and (track.measurement or track.examined <= since)
+        ]
+        return [track for track in missing if track in keyframes] + self.urgent_keyframes(waiting)
+
+    def searches(
+        self, in_view: bool, has_room: bool, is_busy: bool, was_lost: bool, alike: float, is_still: bool
+    ) -> list[Tile]:
+        """All tiles for a new picture, or for news that the budget bears. Otherwise those that are due."""
+        config, work, chosen = self._config, self._work, []
+        is_new = alike < config.related_scene if config.min_face else not in_view
+        self._in_full = self._before == -math.inf or (is_still and is_new)
+        news = was_lost or alike < (config.same_scene if has_room else config.related_scene)
+        if self._in_full or (news and not config.min_face and work >= -config.max_debt):
+            chosen = self._tiles
+        else:
+            # A search that falls due with a keyframe waits one frame, so that no frame bears both.
+            time = (self._before if is_busy else self._now) + EPSILON
+            usual = config.room_seconds if in_view else config.empty_seconds
+            rare = usual if has_room else config.full_seconds
+            due = [t for t in self._tiles if time >= t.searched + (usual if t is self._tiles[0] else rare)]
+            for tile in sorted(due, key=attrgetter("searched"))[: config.tiles_per_frame]:
+                if work > 0:
+                    chosen.append(tile)
+                    work -= tile.work
+        for tile in chosen:
+            tile.searched, self._work = self._now, self._work - tile.work
+        if self._in_full:
+            self.forgive()
+        return chosen
+
+    def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
+        config, (time, before, _, place) = self._config, track.hands
+        waited, landmarks = self._now - time + EPSILON, track.face.location.landmarks
+        if waited < config.held_hand_seconds or landmarks.pose.eye_distance < MIN_STATE_DISTANCE:
+            return False
+        alike = (
+            -1 if before is None else correlation(surroundings(frame, head_box(landmarks.keypoints)), before)
+        )
+        return any(alike < least and (place or waited >= seconds) for least, seconds in config.hand_turns)
+
+    def persons(self, boxes: Sequence[Box]) -> Sequence[Box]:
+        """Of a detector's boxes in which no head is known, one a frame."""
+        return boxes if self._in_full else [boxes[next(self._turns) % len(boxes)]]
+
+    def forgive(self) -> None:
+        """For a search that was worth its cost."""
+        self._work = max(self._work, -FAR_WORK)
+
+    def _interval(self, track: Track) -> float:
+        config, location = self._config, track.face.location
+        # A keyframe shows nothing new in an unchanged picture, or of a head that is turned away.
+        if location.anchor is track.examined_anchor or (
+            location.aspect is Aspect.HEAD and not location.may_show_face
+        ):
+            return math.inf
+        if location.doubted:
+            return config.doubted_seconds
+        return config.calm_seconds if location.calm else config.early_seconds
+
+    def _longest_waiting(self, tracks: Sequence[Track], count: int) -> list[Track]:
+        """They go to the back of the queue."""
+        chosen = sorted(tracks, key=attrgetter("examined"))[: max(count, 0)]
+        for track in chosen:
+            track.examined = self._now
+        return chosen

@@ -1,0 +1,37 @@
+"""`Tracker(hands=True)`, on renders."""
+
+import cv2
+import pytest
+
+import gazesdk
+from pictures import still, turned
+
+
+@pytest.fixture(scope="module")
+def watchful():
+    return gazesdk.Tracker(hands=True, people=True)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("shot", "place"), [("ear", "ear"), ("mouth", "mouth"), ("eyes", "eyes"), ("low", None)]
+)
+def test_where_a_hand_is(watchful, shot, place, sign):
+    assert still(watchful, turned(f"hand_{shot}")[:, ::sign]).hand == place
+
+
+def test_in_grey(watchful):
+    assert still(watchful, cv2.cvtColor(turned("hand_ear"), cv2.COLOR_BGR2GRAY)).hand == "ear"
+
+
+def test_hands_are_not_watched_unless_asked_for(tracker):
+    assert still(tracker, turned("hand_ear")).hand is None
+
+
+@pytest.mark.parametrize(("seconds", "alerts"), [(0.8, set()), (5, {"phone"})])
+def test_a_call_raises_phone_and_a_scratch_does_not(seconds, alerts):
+    tracker, monitor = gazesdk.Tracker(hands=True), gazesdk.DriverMonitor(forward=(0, 0))
+    frames = [turned("yaw_0")] * 10 + [turned("hand_ear")] * round(10 * seconds) + [turned("yaw_0")] * 20
+    results = [tracker.infer(frame, n / 10) for n, frame in enumerate(frames)]
+    assert {alert.kind for result in results for alert in monitor.update(result, 80).alerts} == alerts
+    assert results[-1].primary.hand is None
