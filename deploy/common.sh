@@ -5,6 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 work="$root/build/deploy"
 mkdir -p "$work"
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+# Most installed modules are never imported. The rest are compiled on first use, and kept.
+export PIP_COMPILE=0 PYTHONDONTWRITEBYTECODE=
 
 # require PROGRAM CURE
 require() {

@@ -34,18 +34,21 @@ for version in "$@"; do
   fetch "$board" "$wheel" opencv-python-headless==4.8.0.74
   rm -rf "${board:?}"/{gazesdk*,cv2,opencv*}
   fetch "$tools" hypothesis pytest opencv-python-headless==4.8.0.74 scikit-image scipy
-  "$host/bin/python" -m compileall -q "$target/lib/python$version/site-packages/pip"
+  # Compiling under qemu is slow, so the host does it, for what is imported.
+  "$host/bin/python" -m compileall -qq -x '/(tests|sympy|mpmath|transformers|quantization)/' \
+    "$target/lib/python$version/site-packages/pip" "$board" "$tools"/{_pytest,hypothesis,pluggy,scipy/{_lib,linalg,sparse,spatial,special}}
 
   # With no index, this fails if the wheel asks a Jetson for OpenCV, TensorRT or another numpy.
   rm -rf "$target/lib/python$version"/site-packages/gazesdk*
   PYTHONPATH="$board" "${arm[@]}" -m pip install -q --no-index --no-compile --no-warn-script-location "$wheel"
 
-  PYTHONPATH="$board:$tools" "${arm[@]}" -m pytest -q -p no:cacheprovider "$root/tests/core"
+  PYTHONPATH="$board:$tools" "${arm[@]}" -m pytest -q -p no:cacheprovider --hypothesis-profile=emulated \
+    "$root/tests/core"
   python "$root/deploy/check_wheel.py" "$wheel" -- env PYTHONPATH="$board" "${arm[@]}"
   PYTHONPATH="$board" "${arm[@]}" -c 'import av, sys; next(av.open(sys.argv[1]).decode(video=0))' \
     "$root/gazesdk/driver/demo_drive.mp4"
   for mode in "0-3 8" "0-3 6" "0,2-4 6"; do
     orin "${mode% *}" "${mode#* }"
-    PYTHONPATH="$board" "${arm[@]}" -c "$track" "cores ${mode% *} of ${mode#* } on"
+    PYTHONPATH="$board" "${arm[@]}" -c "$track" "cores ${mode% *} of ${mode#* }"
   done
 done

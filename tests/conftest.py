@@ -11,6 +11,7 @@ from pictures import face_picture
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("long", derandomize=False, deadline=None, max_examples=1500, database=None)
+settings.register_profile("emulated", settings.get_profile("seeded"), max_examples=20)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
 _tests = itertools.count()

@@ -30,12 +30,15 @@ def hide_offline_cores() -> None:
         online, present = ((CPUS / name).read_text().strip() for name in ("online", "present"))
     except OSError:
         return
-    if online == present or _version() >= FIRST_MENDED:
+    has_gap = "," in online  # which corrupts the heap of newer releases too
+    if online == present or (_version() >= FIRST_MENDED and not has_gap):
         return
     try:
         [library] = Path(package.origin or "").with_name("capi").glob("onnxruntime_pybind11_state*.so")
         # The numbers must have no gaps. Threads still run on the online cores after the first gap.
-        _load(library, cores=online.partition(",")[0])
+        code = library.read_bytes()
+        if has_gap or BOUNDS_CHECK in code:  # other builds do not abort
+            _load(code, cores=online.partition(",")[0])
     except (OSError, ImportError, ValueError) as error:
         raise EngineError(
             f"this ONNX Runtime would abort, as only cores {online} of {present} are on, and its mended copy "
@@ -52,14 +55,11 @@ def _version() -> tuple[int, ...]:
         return (0,)
 
 
-def _load(library: Path, cores: str) -> None:
+def _load(code: bytes, cores: str) -> None:
     asked = os.fsencode(CPUS / "present") + b"\0"
-    code = library.read_bytes()
-    if asked not in code or BOUNDS_CHECK not in code:  # another build, which does not abort
-        return
     answered = _in_memory("cores", f"{cores}\n".encode()).encode() + b"\0"
     answered += asked[len(answered) :]  # the linker lets other strings share this one's end
-    loader = ExtensionFileLoader(MODULE, _in_memory(library.name, code.replace(asked, answered)))
+    loader = ExtensionFileLoader(MODULE, _in_memory("onnxruntime", code.replace(asked, answered)))
     spec = spec_from_loader(MODULE, loader)
     assert spec
     sys.modules[MODULE] = module = module_from_spec(spec)
