@@ -23,7 +23,7 @@ def act_on(event: Event) -> None:
 
 
 def watch(address: str, driver_side: str | None) -> None:
-    tracker, monitor = gazesdk.Tracker(), gazesdk.DriverMonitor(driver_side)
+    tracker, monitor = gazesdk.Tracker(hands=True), gazesdk.DriverMonitor(driver_side)
     source = open_source(address)
     events = Events(live=source.live)
     # The watchdog reopens a camera that drops out or freezes, and reports the time without a picture.

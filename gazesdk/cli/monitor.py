@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ import typer
 
 from gazesdk.cli import options
 from gazesdk.cli.batches import Batch
+from gazesdk.cli.orientation import Orientation
 from gazesdk.cli.reading import Reading
 from gazesdk.cli.terminal import console, progress_bar, refuse_unfinished, stop_request
 from gazesdk.device.systemd import Heartbeat
@@ -87,6 +88,7 @@ def command(
 
     if not evidence and (blur_passengers or quota_mb is not None):
         raise InputError("--blur-passengers and --quota-mb are for the evidence: give --evidence FOLDER")
+    tracking = tracking.for_driver()
     chosen = DriverMonitor(side_or_region(driver_side), forward, settings=settings).settings
     chosen = with_values(chosen, "fleet", vehicle=vehicle)
     chosen = with_values(chosen, "evidence", quota_mb=quota_mb, blur_passengers=blur_passengers or None)
@@ -118,6 +120,7 @@ def command(
         quiet,
         detector=tracking.detector(objects),
         speed=recorded,
+        orientation=Orientation(tracking),
         **reading.keywords,
     )
 
@@ -174,6 +177,7 @@ class _Recordings:
             stoppable=False,
             detector=self.tracking.detector(self.objects),
             speed=self.speed,
+            orientation=Orientation(self.tracking),
             **self.reading.keywords,
         )
         summary.write_bytes(
@@ -192,15 +196,16 @@ def watch(
     stoppable: bool = True,
     detector: ObjectDetector | None = None,
     speed: RecordedSpeed | None = None,
+    orientation: Orientation | None = None,
     **reading: Any,
 ) -> "Trip":
     """Prints each alert on standard output as it starts, and a summary on standard error."""
     from gazesdk.driver.review.pages import clock
     from gazesdk.driver.trip import Trip
-    from gazesdk.io.feed import Feed
+    from gazesdk.io.feed import Feed, Sighting
 
     written = [outputs.events, outputs.report, outputs.video, outputs.evidence]
-    heartbeat, failure, was_ambiguous = Heartbeat(), None, False
+    heartbeat, failure = Heartbeat(), None
     with ExitStack() as stack:
         # Until the feed is open, a signal ends even a long build of plans at once.
         feed = Feed(stack, source, make_tracker, **reading)
@@ -215,6 +220,8 @@ def watch(
         def warn(message: str) -> None:
             messages.submit(partial(_warn, message))
 
+        advise = cache(warn)
+
         def announce(event: Event) -> None:
             if event.event == "start" and not quiet:
                 when = f"{event.utc:%H:%M:%S} UTC" if event.utc else clock(event.timestamp, 1)
@@ -228,9 +235,12 @@ def watch(
         )
         try:
             for seen in progress.track(feed, feed.frame_count, description=feed.name):
-                if trip.take(seen).problem_cause is Cause.AMBIGUOUS_DRIVER and not was_ambiguous:
-                    was_ambiguous = True
-                    warn("more than one face could be the driver: give --driver-side")
+                if trip.take(seen).problem_cause is Cause.AMBIGUOUS_DRIVER:
+                    advise("more than one face could be the driver: give --driver-side")
+                if orientation and isinstance(seen, Sighting):
+                    orientation.add(seen.result)
+                    if advice := orientation.advice():
+                        advise(advice)
                 heartbeat.beat()
                 if stop.is_set():
                     break
@@ -240,6 +250,8 @@ def watch(
             failure = error  # raised once the files are in place, so that they keep what was seen
         if trip.history.last is None:
             raise SourceError(f"{feed.name} holds no frames")
+        if orientation and (advice := orientation.advice(least=3)):
+            advise(advice)
         trip.finish()
         refuse_unfinished(stop.is_set() and not feed.live, failure)
     if trip.publisher and (waiting := trip.publisher.undelivered):

@@ -60,7 +60,7 @@ def command(
         vehicle="truck" if truck else None,
     )
     with ExitStack() as stack:
-        feed = Feed(stack, source, tracking.open, **reading.keywords)
+        feed = Feed(stack, source, tracking.for_driver().open, **reading.keywords)
         refuse_overwriting([*feed.files, *tracking.files.values()], [out, picture])
         if feed.is_replay:
             raise InputError(f"{feed.name} holds no pictures, so the mounting cannot be checked")

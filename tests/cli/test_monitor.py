@@ -113,6 +113,10 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(cli, log, tmp_path
         (["faces.jsonl", "--events", "nowhere/events.jsonl"], "cannot write"),
         (["faces.jsonl", "--report", "trip.pdf"], ".html"),
         (["faces.jsonl", "--video", "out.mp4"], "no pictures"),
+        (["faces.jsonl", "--evidence", "kept"], "no pictures"),
+        (["faces.jsonl", "--blur-passengers"], "give --evidence"),
+        (["still.png", "--evidence", "kept", "--quota-mb", "0"], "quota_mb"),
+        (["still.png", "--evidence", "cab.toml"], "cannot make the folder"),
         (["faces.jsonl", "--driver-side", "left"], "image_left"),
         (["faces.jsonl", "--driver-side", "a,b"], "X0,Y0"),
         (["faces.jsonl", "--settings", "cab.toml", "--alarm"], "no-such-player"),
@@ -141,6 +145,29 @@ def test_two_faces_ask_for_the_drivers_side(cli, tmp_path):
     assert "degraded" in alerts
     assert "--driver-side" in messages
     assert cli("monitor", video, "--driver-side", "image_right")[1] == ""
+
+
+def test_a_camera_on_its_side_is_told_once(cli, tmp_path):
+    video = write_video(tmp_path / "side.avi", [np.ascontiguousarray(np.rot90(face_picture()))] * 40, rate=10)
+    assert cli("monitor", video)[2].count("give --rotate 90") == 1
+    assert "--rotate" not in cli("monitor", video, "--rotate", "90")[2]
+
+
+@pytest.mark.parametrize(("options", "hands"), [([], True), (["--no-hands"], False)])
+def test_hands_are_watched_unless_turned_off(cli, tmp_path, monkeypatch, options, hands):
+    asked = []
+    monkeypatch.setattr(
+        "gazesdk.cli.options.Tracker", lambda **given: asked.append(given) or gazesdk.Tracker()
+    )
+    assert cli("monitor", write_video(tmp_path / "a.avi", [face_picture()] * 2), *options)[0] == 0
+    assert [given["hands"] for given in asked] == [hands]
+
+
+def test_a_recording_takes_its_speed_from_a_file(cli, log, tmp_path):
+    (speed := tmp_path / "speed.csv").write_text("time,speed\n0,50\n4,80\n")
+    assert cli("monitor", log, "--speed", speed, "--events", tmp_path / "events.jsonl")[0] == 0
+    assert [event["speed_kmh"] for event in read_events(tmp_path / "events.jsonl")] == [50, 80, 80, 80]
+    assert "also an input" in cli("monitor", log, "--speed", speed, "--events", speed)[2]
 
 
 def test_the_alarm_plays_a_tone_for_the_level(cli, log, tmp_path):
