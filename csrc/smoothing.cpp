@@ -8,6 +8,8 @@ namespace {
 // The exact step response of a first-order low-pass, so that any frame rate gives the same curve.
 double share_of_new(double hz, double elapsed) { return -std::expm1(-360 * kDegree * hz * elapsed); }
 
+double wrapped(double degrees) { return std::remainder(degrees, 360); }
+
 }  // namespace
 
 const std::vector<double>& OneEuroFilter::update(const std::vector<double>& value, double seconds) {
@@ -17,13 +19,15 @@ const std::vector<double>& OneEuroFilter::update(const std::vector<double>& valu
     const double velocity_share = share_of_new(speed_hz_, elapsed);
     double speed_squared = 0;
     for (size_t i = 0; i < value.size(); ++i) {
-      velocity_[i] += velocity_share * ((value[i] - value_[i]) / elapsed - velocity_[i]);
+      velocity_[i] += velocity_share * (wrapped(value[i] - value_[i]) / elapsed - velocity_[i]);
       speed_squared += velocity_[i] * velocity_[i];
     }
     // One value that is not finite must not spoil all that follow it.
     if (std::isfinite(speed_squared)) {
       const double share = share_of_new(rest_hz_ + hz_per_speed_ * std::sqrt(speed_squared), elapsed);
-      for (size_t i = 0; i < value.size(); ++i) value_[i] += share * (value[i] - value_[i]);
+      for (size_t i = 0; i < value.size(); ++i) {
+        value_[i] = wrapped(value_[i] + share * wrapped(value[i] - value_[i]));
+      }
       return value_;
     }
   }

@@ -5,10 +5,11 @@
 
 namespace gazesdk {
 
-// Filters the components of one vector together, so that all of them follow when any of them moves.
+// Filters angles in degrees together, so that all of them follow when any of them moves. Each goes the short
+// way round: from behind, yaw jumps between 180 and -180, and smoothing must not take it through zero.
 class OneEuroFilter {
  public:
-  // The cut-off is `rest_hz`, plus `hz_per_speed` for each unit per second of the vector's speed.
+  // The cut-off is `rest_hz`, plus `hz_per_speed` for each degree per second of their joint speed.
   OneEuroFilter(double rest_hz, double hz_per_speed, double speed_hz)
       : rest_hz_(rest_hz), hz_per_speed_(hz_per_speed), speed_hz_(speed_hz) {}
 

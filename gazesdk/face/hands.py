@@ -19,8 +19,10 @@ from gazesdk.face.thumbnails import SIDE, thumbnail
 Place = Literal["ear", "mouth", "eyes"]
 Hand = NDArray[np.complex128]  # 21 points as x + iy
 
-SPAN, DROP = 2.2, 0.3  # the window around a head, and how far below its middle, in head sizes
-MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.3, 0.5, 2
+# In head sizes: the detector's window, the part of it that is watched for change, and how far below the head's
+# middle both lie.
+SPAN, WATCHED_SPAN, DROP = 2.8, 2.0, 0.4
+MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.12, 0.5, 2
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
@@ -65,8 +67,8 @@ class HandReader:
 
 
 def surroundings(frame: _core.Frame, head: Box) -> Tensor:
-    x, y, span, _ = _window(head)
-    return thumbnail(frame, _core.turned_crop(x, y, span / SIDE, 0, SIDE, SIDE))
+    x, y, _, _ = _window(head)
+    return thumbnail(frame, _core.turned_crop(x, y, WATCHED_SPAN * side(head) / SIDE, 0, SIDE, SIDE))
 
 
 def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:

@@ -31,7 +31,9 @@ CALM_TURN, CALM_LIPS = 10.0, 0.25  # degrees since the keyframe, and eye distanc
 # The small network can see a shut mouth open, and a yawn excuses shut eyes. So a gap that could start one
 # needs a keyframe at once if it is new.
 PARTED_LIPS, LIPS_MOVED = 0.19, 0.1
-UNCHANGED, SAME_FACE = 0.998, 0.75  # correlations between a face's thumbnails
+# Correlations between a face's thumbnails. One that is as it was when vouched for needs no new look at its
+# head.
+UNCHANGED, AS_VOUCHED, SAME_FACE = 0.998, 0.8, 0.75
 THUMBNAIL_SPAN = 1.5  # face sizes
 HEAD_PRESENCE = 0.8
 RESIZED = 1.6  # a head so many times larger or smaller than expected is some other thing
@@ -39,6 +41,8 @@ RESIZED = 1.6  # a head so many times larger or smaller than expected is some ot
 CONTRADICTION, CONTRADICTION_SIGMAS = 35.0, 2.5
 REVERSED = -0.3  # the cosine between the two networks' lines through the eyes, as the picture shows them
 SURE_SIGMA = 18.0  # degrees; two eyes where the mesh put them outweigh a head that is read less well
+
+_WELL_FACING = math.cos(math.radians(48))  # nearer to a profile, a small change can make it one
 
 
 class Locator:
@@ -73,7 +77,13 @@ class Locator:
         if last.aspect is not Aspect.HEAD and not last.doubted:
             fit = self._believed(self._fitter.fit(frame, lens, [self._fitter.crop_for(anchor.landmarks)])[0])
         held = anchor if _similarity(frame, anchor) >= UNCHANGED else None
-        return self._checked(frame, lens, fit, anchor.head_box, last.keyframe, held)
+        if fit and last.vouched is not None:
+            anchor = held or _anchor(frame, fit)
+            if correlation(anchor.thumbnail, last.vouched) >= AS_VOUCHED:
+                fit, keyframe = self._corrected(frame, lens, fit, last.keyframe, held)
+                calm = bool(keyframe and keyframe.agreed)
+                return replace(last, landmarks=fit, anchor=anchor, keyframe=keyframe, calm=calm)
+        return self._checked(frame, lens, fit, last.anchor.head_box, last.keyframe, held)
 
     def acquire(
         self, frame: _core.Frame, lens: _core.Lens, box: Box, eye_slope: float | None
@@ -190,7 +200,8 @@ class Locator:
         turned = head if head and not head.faces_camera else None
         aspect, calm = Aspect.PROFILE if turned else Aspect.FACE, bool(keyframe and keyframe.agreed)
         anchor = held or _anchor(frame, fit, turned)
-        return Location(aspect, fit, anchor, head, keyframe, calm, fit.presence < self._min_presence)
+        vouched = anchor.thumbnail if head and head.facing >= _WELL_FACING else None
+        return Location(aspect, fit, anchor, head, keyframe, calm, fit.presence < self._min_presence, vouched)
 
     def _by_head(
         self, frame: _core.Frame, lens: _core.Lens, head: WholeHead, held: Anchor | None

@@ -50,6 +50,7 @@ class Location(Struct, frozen=True, eq=False):
     keyframe: Keyframe | None  # None when the small network cannot follow this face
     calm: bool = False  # the face is much as it was at its keyframe
     doubted: bool = False  # by Face Mesh, as a masked face is
+    vouched: Tensor | None = None  # its thumbnail when the head network last bore it out
 
     @property
     def presence(self) -> float:

@@ -25,15 +25,22 @@ class Config:
 
     # Seconds from one keyframe to the next
     calm_seconds: float = 1.0
+    steady_seconds: float = 3.0  # for a calm face whose thumbnail is also as alike as this
+    steady_face: float = 0.92
     early_seconds: float = 0.2  # when the face has turned, the mouth is wide, or the networks differ
     doubted_seconds: float = 0.3  # for a face that only the detector vouches for
     keyframes_per_second: float = 5.0  # the budget for each face
     urgent_share: float = 1.0  # of all tracks, how many may get a keyframe or a re-detection out of turn
 
-    # Looks for hands cost ten frames each. The more a head's surroundings have changed since the last, the
-    # sooner the next comes: each pair is a correlation, and the seconds once it falls below that.
-    hand_turns: tuple[tuple[float, float], ...] = ((0.75, 0.25), (0.93, 1.5), (0.99, 5.0))
-    held_hand_seconds: float = 0.25  # while one is at the face, and anything has changed
+    # A look for hands costs ten frames. So a head's surroundings are compared this often with what they were
+    # at the last look, and the more they have changed the sooner the next comes: at once, if a hand is at the
+    # face.
+    hand_seconds: float = 0.2
+    hand_turns: tuple[tuple[float, float], ...] = (
+        (0.7, 0.4),
+        (0.88, 1.6),
+        (0.98, 6.0),
+    )  # correlation, seconds
 
     # Seconds from one search of a tile to the next
     empty_seconds: float = 0.2  # with nobody in view

@@ -72,7 +72,8 @@ class MultiTracker:
         )
 
         # 4. Detect.
-        proposals = self._detect(at, regions, tiles, found, persons if has_room else ())
+        persons = persons if has_room else ()
+        proposals = self._detect(at, regions, tiles, found, persons) if regions or tiles or persons else []
 
         # 5. Associate what was detected with the tracks that are missing, or start new ones.
         left_out = self._associator.associate(at, proposals, found, missing) if proposals else []

@@ -40,7 +40,7 @@ class Scheduler:
         return seconds
 
     def routine_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
-        due = [track for track in tracks if self._now + EPSILON >= track.examined + self._interval(track)]
+        due = [track for track in tracks if self._is_due(track, self._now - track.examined + EPSILON)]
         chosen = self._longest_waiting(due, math.ceil(self._keyframes - EPSILON)) if due else due
         self._keyframes -= len(chosen)
         return chosen
@@ -87,14 +87,18 @@ class Scheduler:
         return chosen
 
     def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
-        config, (time, before, _, place) = self._config, track.hands
-        waited, landmarks = self._now - time + EPSILON, track.face.location.landmarks
-        if waited < config.held_hand_seconds or landmarks.pose.eye_distance < MIN_STATE_DISTANCE:
+        config, (time, before, _, place), now = self._config, track.hands, self._now + EPSILON
+        landmarks = track.face.location.landmarks
+        if (
+            now < track.surroundings_checked + config.hand_seconds
+            or landmarks.pose.eye_distance < MIN_STATE_DISTANCE
+        ):
             return False
+        track.surroundings_checked = self._now
         alike = (
             -1 if before is None else correlation(surroundings(frame, head_box(landmarks.keypoints)), before)
         )
-        return any(alike < least and (place or waited >= seconds) for least, seconds in config.hand_turns)
+        return any(alike < least and (place or now >= time + seconds) for least, seconds in config.hand_turns)
 
     def persons(self, boxes: Sequence[Box]) -> Sequence[Box]:
         """Of a detector's boxes in which no head is known, one a frame."""
@@ -104,16 +108,23 @@ class Scheduler:
         """For a search that was worth its cost."""
         self._work = max(self._work, -FAR_WORK)
 
-    def _interval(self, track: Track) -> float:
-        config, location = self._config, track.face.location
+    def _is_due(self, track: Track, waited: float) -> bool:
+        config, location, before = self._config, track.face.location, track.examined_anchor
         # A keyframe shows nothing new in an unchanged picture, or of a head that is turned away.
-        if location.anchor is track.examined_anchor or (
-            location.aspect is Aspect.HEAD and not location.may_show_face
+        if (
+            waited < config.early_seconds
+            or location.anchor is before
+            or (location.aspect is Aspect.HEAD and not location.may_show_face)
         ):
-            return math.inf
+            return False
         if location.doubted:
-            return config.doubted_seconds
-        return config.calm_seconds if location.calm else config.early_seconds
+            return waited >= config.doubted_seconds
+        if not location.calm or waited >= config.steady_seconds or before is None:
+            return True
+        return (
+            waited >= config.calm_seconds
+            and correlation(location.anchor.thumbnail, before.thumbnail) < config.steady_face
+        )
 
     def _longest_waiting(self, tracks: Sequence[Track], count: int) -> list[Track]:
         """They go to the back of the queue."""

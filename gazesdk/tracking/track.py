@@ -1,5 +1,6 @@
 """All that is kept about one person between frames."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -31,6 +32,7 @@ class Track:
     examined_anchor: Anchor | None = None  # while that still stands, another keyframe would show nothing new
     measurement: Measurement | None = None  # None while it is lost
     hands: Hands = field(default_factory=Hands)
+    surroundings_checked: float = -math.inf
     motion: MotionModel | None = None
     match: float = 0.0  # its template's correlation where it is expected in this frame
     after_cut: bool = False  # the scene has changed, so whoever is there now must prove to be the same

@@ -98,6 +98,13 @@ def test_smoother_works_in_seconds_at_any_rate(rate):
     assert last == pytest.approx([1 - np.exp(-2 * np.pi * 0.2)])
 
 
+def test_the_filter_goes_the_short_way_round():
+    plain, behind = (_core.OneEuroFilter(1.0, 0.05, 2.0) for _ in range(2))
+    for second, angle in enumerate(np.random.default_rng(0).uniform(-20, 20, 30)):
+        [expected], [found] = plain.update([angle], second / 30), behind.update([angle % 360 - 180], second / 30)
+        assert found == pytest.approx(expected % 360 - 180)
+
+
 def test_smoother_recovers_from_nan():
     smoother = _core.OneEuroFilter(1.0, 0.05, 2.0)
     assert [smoother.update([value], second) for second, value in enumerate([1, np.nan, 5])][-1] == [5]
