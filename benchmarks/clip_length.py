@@ -30,7 +30,7 @@ def last_gaze(tracker: Tracker, frames: Sequence[Pixels]) -> tuple[float, float]
 
 def main(engine: Path, renders: Path, people: bool = False) -> None:
     cv2.setNumThreads(1)
-    tracker = Tracker(engine, **({"people": True} if people else {}))  # type: ignore[arg-type]
+    tracker = Tracker(engine, people=people)
     data, rng = open_dataset(renders, split="test"), np.random.default_rng(0)
     for name, (noise, smeared) in CAMERAS.items():
         errors = []

@@ -68,7 +68,7 @@ def is_right(person: Attention | None, target: list[float], seen: Observation) -
 @app.command()
 def real(data: Path, detector: Path, people: bool = False) -> None:
     """On the group photos and the toys video, each frame as a still."""
-    tracker = Tracker(min_face=24, max_faces=20, **({"people": True} if people else {}))  # type: ignore[arg-type]
+    tracker = Tracker(min_face=24, max_faces=20, people=people)
     objects = ObjectDetector(detector)
     marks: dict[str, list[bool]] = {}
     rows = csv.DictReader(LABELS.read_text().splitlines())

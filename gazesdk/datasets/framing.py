@@ -10,11 +10,10 @@ from gazesdk import _core
 from gazesdk.arrays import Box, Pixels
 from gazesdk.camera import Camera, lens_for
 from gazesdk.datasets.sample import Sample
-from gazesdk.engines.loading import Loader
 from gazesdk.engines.record import EyePatches, FaceBox, HeadBox, Input, NormalisedFace
 from gazesdk.errors import InputError
 from gazesdk.evaluation import Padding, padded
-from gazesdk.face.keypoints import Landmarks, MeshFitter
+from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.patches import patch_input
 from gazesdk.face.regions import GazeCrop
 from gazesdk.tracking.stills import FaceFinder
@@ -79,8 +78,8 @@ class Framing:
         x0, y0, x1, y1 = (np.reshape(box, (2, 2)) * size / (width, height) + (left, above)).ravel().tolist()
         return Shown(picture, [(x0, y0, x1, y1)], (left, above))
 
-    def finder(self) -> "BoxFinder":
-        return BoxFinder(self.min_confidence)
+    def finder(self) -> FaceFinder:
+        return FaceFinder(MAX_FACES, self.min_confidence)
 
     def lens(self, sample: Sample, frame: _core.Frame) -> _core.Lens:
         try:
@@ -88,22 +87,12 @@ class Framing:
         except InputError as error:
             raise InputError(f"{sample.origin}: {error}") from error
 
-    def face_in(self, finder: "BoxFinder", sample: Sample, shown: Shown) -> Landmarks | None:
+    def face_in(self, finder: FaceFinder, sample: Sample, shown: Shown) -> Landmarks | None:
         """The face that a tracker would be scored on."""
         frame = _core.Frame(shown.picture)
-        return next(iter(finder.find(frame, self.lens(sample, frame), shown.boxes)), None)
-
-
-class BoxFinder:
-    def __init__(self, min_confidence: float) -> None:
-        self._finder, self._least = FaceFinder(MAX_FACES, min_confidence), min_confidence
-        self._fitter = MeshFitter(Loader().bundled("face_mesh", "keypoints"), min_confidence)
-
-    def find(self, frame: _core.Frame, lens: _core.Lens, boxes: list[Box] | None) -> list[Landmarks]:
-        if boxes is None:
-            return self._finder.find(frame, lens)
-        fits = self._fitter.fit(frame, lens, [self._fitter.crop_around(box) for box in boxes])
-        return [fit for fit in fits if fit and fit.presence >= self._least]
+        faces = finder.find(frame, self.lens(sample, frame), shown.boxes)
+        # A tracker takes any box for a face. Training must not, as a head's box may show none.
+        return next((face for face in faces if not shown.boxes or face.presence >= self.min_confidence), None)
 
 
 def whole_crop(spec: Input, sample: Sample, frame: _core.Frame) -> GazeCrop:
