@@ -23,6 +23,10 @@ def command(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="The .engine file. Without it, beside the model.")
     ] = None,
+    people: Annotated[bool, typer.Option("--people", help="Also the network that --people adds.")] = False,
+    hands: Annotated[
+        bool, typer.Option("--hands", help="Also those for hands, which the monitor uses.")
+    ] = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Make a TensorRT plan for this GPU, and check it against the model's reference outputs."""
@@ -31,8 +35,10 @@ def command(
         if out:
             raise InputError("--out needs a model to build")
         gpu = Gpu()
+        wanted = {"head_detector": people, "palm_detector": hands, "hand": hands}
         for path in bundled_engines():
-            cached_runner(path, gpu)
+            if wanted.get(path.stem, True):
+                cached_runner(path, gpu)
         terminal.print(f"The bundled networks are ready for {gpu.name}; their cache is {cache_folder()}")
         return
 

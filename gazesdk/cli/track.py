@@ -11,6 +11,7 @@ import typer
 
 from gazesdk.cli import options
 from gazesdk.cli.batches import PANEL, Batch
+from gazesdk.cli.orientation import Orientation
 from gazesdk.cli.reading import Reading
 from gazesdk.cli.terminal import console, progress_bar, refuse_unfinished, stop_request
 from gazesdk.errors import GazeError, InputError
@@ -73,8 +74,8 @@ def _track(
 
     tracker, observer = tracking.open(), Observer()
     detector = tracking.detector(objects)
-    with_cones = bool(objects or tracking.min_face)
-    summary, failure = _Summary(), None
+    with_cones = bool(objects or tracking.min_face or tracking.people)
+    summary, failure = _Summary(Orientation(tracking)), None
     with ExitStack() as stack:
         frames = stack.enter_context(open_source(source, **reading.keywords))
         stop = stack.enter_context(stop_request(stoppable))  # outlasts the outputs, which close undisturbed
@@ -88,10 +89,11 @@ def _track(
                 if frames.stills:
                     tracker.reset()
                     observer.reset()
-                result = tracker.infer(frame.image, frame.timestamp)
                 upright = tracker.frame_format.upright(frame.image)
+                things = detector.detect(upright) if detector else []
+                result = tracker.infer(frame.image, frame.timestamp, objects=things)
                 if with_cones:
-                    result = observer.update(result, detector.detect(upright) if detector else ())
+                    result = observer.update(result, things)
                 if log:
                     log.write(frame, result)
                 if pictures and not pictures.failure:
@@ -112,6 +114,7 @@ def _track(
 
 @dataclass
 class _Summary:
+    orientation: Orientation
     started: float = field(default_factory=time.perf_counter)
     frames: int = 0
     with_faces: int = 0
@@ -121,6 +124,7 @@ class _Summary:
 
     def add(self, result: Result) -> None:
         self.frames += 1
+        self.orientation.add(result)
         self.with_faces += bool(result.faces)
         self.with_skipped += bool(result.skipped)
         self.newest_id = max([self.newest_id, *(face.id for face in result.faces)])
@@ -137,6 +141,8 @@ class _Summary:
             ]
         if self.with_skipped:
             lines.append(f"Frames with more faces than --max-faces: {self.with_skipped}.")
+        if advice := self.orientation.advice(least=1):
+            lines.append(f"{advice[0].upper()}{advice[1:]}.")
         return lines
 
 

@@ -21,7 +21,7 @@ FACE_COLUMNS = (
     *("id", "primary", "score", "reliable", "x0", "y0", "x1", "y1", "head_yaw", "head_pitch", "head_roll"),
     *("gaze_yaw", "gaze_pitch", "gaze_sigma", "gaze_source", "vector_x", "vector_y", "vector_z"),
     *("origin_x", "origin_y", "origin_z", "eyes_left", "eyes_right", "eyes_closed", "mouth"),
-    *("sector", "viewing_yaw", "viewing_pitch"),
+    *("sector", "viewing_yaw", "viewing_pitch", "head_source", "hand"),
 )
 FORMULA_STARTS = tuple("=+-@\t\r")  # a spreadsheet would run a cell that begins with one
 FILE_BATCH = 32  # frames; each costs far more alone, since the networks empty the caches in between
@@ -89,7 +89,7 @@ def _csv_rows(line: Line) -> bytes:
 def _face_cells(face: Line, primary: int) -> Line:
     cells = face | {"primary": face["id"] == primary}
     for part in ("head", "gaze", "eyes", "viewing"):
-        cells |= {f"{part}_{name}": value for name, value in face[part].items()}
+        cells |= {f"{part}_{name}": value for name, value in (face[part] or {}).items()}
     for name in ("vector", "origin"):
         cells.update(zip((f"{name}_{axis}" for axis in "xyz"), face["gaze"][name], strict=True))
     cells.update(zip(("x0", "y0", "x1", "y1"), face["box"], strict=True))

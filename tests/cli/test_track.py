@@ -10,6 +10,7 @@ import pytest
 
 import gazesdk
 from gazesdk.io import Frame, open_source
+from gazesdk.io.logs import open_log
 from gazesdk.io.pictures import open_video
 from pictures import scene, write_video
 
@@ -168,7 +169,7 @@ def test_a_closed_pipe_costs_no_other_output(video, tmp_path):
     command = [sys.executable, "-m", "gazesdk", "track", video, "--out", "-", "--video", tmp_path / "a.avi"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.close()
-        assert process.stderr.read() == "gazesdk: cannot write standard output: Broken pipe\n"
+        assert process.stderr.read().strip() == "gazesdk: cannot write standard output: Broken pipe"
     with open_source(tmp_path / "a.avi") as frames:
         assert (process.returncode, len(list(frames))) == (1, 40)
 
@@ -185,7 +186,7 @@ def test_a_full_disk_costs_one_output_and_names_it(video, tmp_path, size, log, d
         pytest.skip("needs the right to mount a small file system")
     command = [sys.executable, "-m", "gazesdk", "track", video, "--out", log, "--video", drawn]
     run = subprocess.run([*unshare, *command], cwd=tmp_path, capture_output=True, text=True)
-    [message], [kept] = run.stderr.splitlines(), {"a.jsonl", "a.avi"} - {lost}
+    [message], [kept] = run.stderr.strip().splitlines(), {"a.jsonl", "a.avi"} - {lost}
     assert (run.returncode, lost in message, kept in message) == (1, True, False), message
     assert [path.name for path in tmp_path.glob("*a.*")] == [kept]
     assert len(lines(tmp_path / kept) if kept == "a.jsonl" else list(open_source(tmp_path / kept))) == 40
@@ -198,3 +199,20 @@ def test_a_video_keeps_the_shape_of_a_picture_of_another(tmp_path):
             write(Frame(picture, number / 10, number), picture)
     row = list(open_source(tmp_path / "a.avi"))[1].image[16, :, 0]
     assert np.flatnonzero(row > 100).tolist() == list(range(16, 48))
+
+
+def test_csv_ends_with_the_newer_columns_and_takes_a_head_with_no_face(tmp_path, face):
+    line = gazesdk.Tracker().infer(face).to_dict()
+    line["faces"][0] |= {
+        "viewing": None,
+        "hand": "ear",
+        "head": line["faces"][0]["head"] | {"source": "body"},
+    }
+    with open_log(tmp_path / "a.csv") as write:
+        write(Frame(face, None, 0), gazesdk.Result.from_dict(line))
+    assert (tmp_path / "a.csv").read_text().endswith(",,,body,ear\n")
+
+
+def test_a_picture_upside_down_gets_advice(cli, tmp_path, face):
+    cv2.imwrite(str(tmp_path / "face.png"), face[::-1, ::-1])
+    assert "--rotate 180" in cli("track", tmp_path / "face.png")[2]

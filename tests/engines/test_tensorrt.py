@@ -109,11 +109,12 @@ def test_several_trackers_run_and_are_dropped_on_any_thread(machine, face):
 def test_plans_are_cached_by_model_gpu_and_version(machine, cli, tmp_path):
     def builds(*version, **details):
         gpu = machine(*version, **details)
-        assert cli("build")[0] == 0
+        assert cli("build", "--people", "--hands")[0] == 0
         return len(gpu.builds)
 
     everything = len(bundled_engines())
-    assert builds() == everything
+    plain = machine()
+    assert (cli("build")[0], len(plain.builds), builds()) == (0, everything - 3, 3)
     assert builds() == 0
     damaged = next((tmp_path / "cache").iterdir())
     damaged.write_bytes(damaged.read_bytes()[:-9])
@@ -225,9 +226,9 @@ def test_a_plan_with_a_plugin_loads_in_a_process_that_has_parsed_nothing(machine
 
 def test_no_bundled_network_needs_a_plugin(machine, cli):
     machine(VERSIONS[0])
-    assert cli("build")[0] == 0
+    assert cli("build", "--people", "--hands")[0] == 0
     (restarted := machine(VERSIONS[0])).tensorrt.init_libnvinfer_plugins = lambda *_: False
-    assert (cli("build")[0], restarted.builds) == (0, [])
+    assert (cli("build", "--people", "--hands")[0], restarted.builds) == (0, [])
 
 
 @pytest.mark.parametrize(
