@@ -27,7 +27,7 @@ def build_plan(model: Path, gpu: Gpu, record: Record | None = None) -> tuple[Pla
         raise EngineError(f"{model} is quantised for the CPU: export it again with --target tensorrt")
     with gpu.active():
         wanted_batch = 1 if record.role == "detector" else MAX_BATCH
-        serialized, max_batch = _serialize(model, gpu, note.precision, record.input_shapes, wanted_batch)
+        serialized, max_batch = _serialize(model, gpu, note.precision, record, wanted_batch)
     plan = Plan(record, model.name, gpu.name, gpu.tensorrt_version, max_batch, serialized)
     found = gap_from_note(TensorRTRunner(plan, gpu, str(model)), note)
     if not (found.share <= note.tolerance.share and found.degrees <= note.tolerance.degrees):
@@ -62,7 +62,7 @@ def cache_folder() -> Path:
 
 
 def _serialize(
-    model: Path, gpu: Gpu, precision: Precision, shapes: list[tuple[int, ...]], max_batch: int
+    model: Path, gpu: Gpu, precision: Precision, record: Record, max_batch: int
 ) -> tuple[bytes, int]:
     import tensorrt
 
@@ -83,11 +83,15 @@ def _serialize(
     if not parser.parse(read_file(model)):
         reasons = "; ".join(one_line(parser.get_error(index).desc()) for index in range(parser.num_errors))
         raise EngineError(f"TensorRT {gpu.tensorrt_version} cannot parse {model}: {reasons}")
+    # TensorRT does not run until each output has a buffer, and only the record's get one.
+    for output in [network.get_output(index) for index in range(network.num_outputs)]:
+        if output.name not in record.output_shapes:
+            network.unmark_output(output)
     if network.get_input(0).shape[0] == 1:
         max_batch = 1
     else:
         profile = builder.create_optimization_profile()
-        for index, shape in enumerate(shapes):
+        for index, shape in enumerate(record.input_shapes):
             one, most = (tensorrt.Dims([count, *shape]) for count in (1, max_batch))
             profile.set_shape(network.get_input(index).name, one, one, most)  # tuned for a single face
         config.add_optimization_profile(profile)

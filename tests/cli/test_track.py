@@ -213,6 +213,6 @@ def test_csv_ends_with_the_newer_columns_and_takes_a_head_with_no_face(tmp_path,
     assert (tmp_path / "a.csv").read_text().endswith(",,,body,ear\n")
 
 
-def test_a_picture_upside_down_gets_advice(cli, tmp_path, face):
-    cv2.imwrite(str(tmp_path / "face.png"), face[::-1, ::-1])
-    assert "--rotate 180" in cli("track", tmp_path / "face.png")[2]
+def test_a_picture_on_its_side_gets_advice(cli, tmp_path, face):
+    cv2.imwrite(str(tmp_path / "face.png"), np.rot90(face))
+    assert "--rotate 90" in cli("track", tmp_path / "face.png")[2]

@@ -179,6 +179,17 @@ def make_tensorrt(machine):
                 name=value.name, shape=[d.dim_value or -1 for d in value.type.tensor_type.shape.dim]
             )
 
+        @property
+        def num_outputs(self):
+            return len(self.model.graph.output)
+
+        def get_output(self, index):
+            return SimpleNamespace(name=self.model.graph.output[index].name)
+
+        def unmark_output(self, tensor):
+            outputs = self.model.graph.output
+            del outputs[[value.name for value in outputs].index(tensor.name)]
+
     class Parser:
         def __init__(self, network, logger):
             self._network, self._errors, self.num_errors = network, [], 0

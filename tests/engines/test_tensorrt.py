@@ -265,3 +265,10 @@ def test_a_plans_header_of_the_first_release_opens():
     record, *rest = read_plan(Path(__file__).parents[1] / "data" / "released" / "header.engine")
     assert rest == ["eyes.onnx", "Orin (sm_87)", "10.3.0", 4, b"stands in for a plan"]
     assert (record.role, record.input.shape, record.output.yaw.count) == ("gaze", (1, 40, 128), 60)
+
+
+def test_people_and_hands_run_on_cuda(machine, face):
+    machine(VERSIONS[0])
+    on_gpu = gazesdk.Tracker(device="cuda", people=True, hands=True)
+    on_cpu = gazesdk.Tracker(int8=False, people=True, hands=True)
+    np.testing.assert_allclose(angles(on_gpu, face), angles(on_cpu, face), atol=0.02)
