@@ -9,7 +9,6 @@ from gazesdk import driver
 from gazesdk.cli import options
 from gazesdk.cli.monitor import watch
 from gazesdk.errors import OutputError
-from gazesdk.tracking.tracker import Tracker
 
 DRIVE = Path(driver.__file__).with_name("demo_drive.mp4")
 
@@ -29,4 +28,4 @@ def command(
     except OSError as error:
         raise OutputError(f"cannot make the folder {out}: {error.strerror}") from error
     outputs = Outputs(report=out / "report.html", video=out / "drive.mp4", show=show)
-    watch(str(DRIVE), driver.DriverMonitor(), Tracker, outputs, [], quiet)
+    watch(str(DRIVE), driver.DriverMonitor(), options.Tracking().for_driver().open, outputs, [], quiet)

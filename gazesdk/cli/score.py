@@ -63,7 +63,7 @@ def command(
     tasks = [
         _Task(
             *_options_of(recording, labels.parent, given, usual_speed),
-            tracking.portable(),
+            tracking.for_driver().portable(),
             reading,
             objects and objects.absolute(),
         )

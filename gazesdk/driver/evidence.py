@@ -1,22 +1,15 @@
 """What the rules know of one frame, and what a rule is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
 
 from gazesdk.driver.state import AlertKind, Cause, Status, Zone
+from gazesdk.labelled import Labelled
 from gazesdk.result import Face
 
 Angles = tuple[float, float]  # yaw and pitch in degrees
 Why = tuple[Cause, str]  # for programs, and for people
-
-
-class Labelled(Protocol):
-    @property
-    def label(self) -> str: ...
-    @property
-    def box(self) -> Sequence[float]: ...
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from gazesdk.driver.attention import Attention
 from gazesdk.driver.clock import Clock
 from gazesdk.driver.degraded import Degraded
 from gazesdk.driver.drowsiness import Drowsiness
-from gazesdk.driver.evidence import Evidence, Labelled, Why
+from gazesdk.driver.evidence import Evidence, Why
 from gazesdk.driver.learned import Learned
 from gazesdk.driver.observer import REASONS, Observer
 from gazesdk.driver.phone import NOTHING, Phone
@@ -19,6 +19,7 @@ from gazesdk.driver.sleep import Sleep
 from gazesdk.driver.state import Alert, AlertKind, Cause, DriverState
 from gazesdk.driver.yawning import Yawn
 from gazesdk.errors import InputError
+from gazesdk.labelled import Labelled
 from gazesdk.result import Result
 
 CAMERA_CAUSES = (Cause.NO_CAMERA.value, Cause.CAMERA_BLOCKED.value, Cause.CAMERA_FROZEN.value)

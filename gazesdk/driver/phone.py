@@ -1,16 +1,15 @@
 """The rule on calls: a hand held at the ear, or a phone at the face as an object detector sees it."""
 
-from gazesdk.driver.evidence import Evidence, Labelled, Rule
+from gazesdk.arrays import Box
+from gazesdk.driver.evidence import Evidence, Rule
 from gazesdk.driver.settings import Settings
 from gazesdk.driver.state import AlertKind, Cause
 from gazesdk.driver.timers import EPSILON, Spell
-from gazesdk.errors import InputError
+from gazesdk.labelled import boxes_labelled
 from gazesdk.result import Face
 
-__all__ = ["Labelled", "Phone"]
-
-NOTHING = ()
-LABELS = frozenset({"phone", "cell phone", "cellphone", "mobile phone", "smartphone"})
+NOTHING = ()  # the default for `objects`, which spares most frames the search
+LABELS = ("phone", "cell phone", "cellphone", "mobile phone", "smartphone")
 
 
 class Phone(Rule):
@@ -29,12 +28,8 @@ class Phone(Rule):
         face, rules, hand, step = seen.driver, self._rules, self._hand, seen.face_step
         if face is None:
             return
-        try:
-            has_phone = seen.objects is not NOTHING and any(
-                self._is_at(face, thing) for thing in seen.objects
-            )
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"objects must each have a label and a box (x0, y0, x1, y1): {error}") from error
+        phones = () if seen.objects is NOTHING else boxes_labelled(seen.objects, *LABELS)
+        has_phone = bool(phones) and any(self._is_at(face, box) for box in phones)
         if not (has_phone or face.hand or self._phone.ongoing or hand.ongoing or self.raised):
             return
         self._phone.update(has_phone, step)
@@ -52,9 +47,7 @@ class Phone(Rule):
         self.raised.setdefault(AlertKind.PHONE, why)
         self._left = rules.linger
 
-    def _is_at(self, face: Face, thing: Labelled) -> bool:
-        if thing.label.lower().replace("_", " ") not in LABELS:
-            return False
-        (left, top, right, bottom), (x0, y0, x1, y1) = face.box, thing.box
+    def _is_at(self, face: Face, box: Box) -> bool:
+        (left, top, right, bottom), (x0, y0, x1, y1) = face.box, box
         reach = self._reach * (bottom - top)
         return bool(x0 < right + reach and x1 > left - reach and y0 < bottom + reach and y1 > top - reach)

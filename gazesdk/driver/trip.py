@@ -20,7 +20,6 @@ from gazesdk.driver.history import History
 from gazesdk.driver.monitor import DriverMonitor
 from gazesdk.driver.output import Output
 from gazesdk.driver.overlay import draw_state
-from gazesdk.driver.phone import Labelled
 from gazesdk.driver.restarts import SavedCalibration, state_folder
 from gazesdk.driver.review.report import EvidencePlace, render_report
 from gazesdk.driver.speed import RecordedSpeed
@@ -32,6 +31,7 @@ from gazesdk.io.outputs import Independent
 from gazesdk.io.pictures import open_video
 from gazesdk.io.watchdog import Outage
 from gazesdk.io.window import open_window
+from gazesdk.labelled import Labelled
 
 if TYPE_CHECKING:
     from gazesdk.driver.can_bus import CanListener
