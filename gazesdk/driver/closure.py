@@ -4,6 +4,7 @@ import math
 
 from gazesdk.driver.clock import Clock
 from gazesdk.driver.evidence import Evidence
+from gazesdk.driver.glance import Glance
 from gazesdk.driver.settings import Settings
 from gazesdk.driver.timers import EPSILON, Spell
 
@@ -67,13 +68,13 @@ class Closure:
 
     def _begin(self) -> None:
         self._sightings = 0
+        self._upright = 0.0  # how far into the closure the head was last seen up
         self._proven = self._excused = 0.0  # how far into the closure it was last believed, and last excused
         self.carried = False  # it goes on while the eyes are out of sight
         self._alarming = self._slumped = False
 
-    def update(self, seen: Evidence, aside: bool, slumped: bool) -> None:
-        """`aside` and `slumped` are of the head."""
-        spell, now = self.spell, seen.now
+    def update(self, seen: Evidence, head: Glance) -> None:
+        spell, now, aside, slumped = self.spell, seen.now, head.aside, head.slumped
         self.trust.update(seen, self._clock.bridge)
         if seen.shut is False and not spell.ongoing:  # as in most frames
             self._counted, self._shut_since, self._was_slumped = now, math.inf, slumped
@@ -83,6 +84,8 @@ class Closure:
             self._begin()
         if seen.shut is not None:
             self._see(seen, seen.shut)
+            if seen.shut and head.upright and self._sightings > 1:
+                self._upright = spell.seconds
         elif spell.ongoing and (seen.has_frame or self._alarming):
             self._miss(now, slumped and not aside and not self._was_slumped)
         if spell.active:
@@ -117,8 +120,10 @@ class Closure:
         self._shut_since = min(self._shut_since, now) if shut else math.inf
 
     def _miss(self, now: float, fell: bool) -> None:
-        # Lids that shut, and then a head that falls out of sight, need no more witnesses.
-        if fell and self.trust.given and not self._excused and not self._slumped:
+        # Lids that shut, and then a head that falls out of sight, need no more witnesses. But people blink as
+        # they move their heads, so the lids must have come clearly first.
+        lids_first = self._upright >= self._rules.before_a_fall - EPSILON
+        if fell and lids_first and self.trust.given and not self._excused and not self._slumped:
             self.carried, self._slumped, self.vouched = True, True, now
         if self.carried:
             self.spell.update(True, now - self._counted)

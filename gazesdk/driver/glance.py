@@ -30,7 +30,7 @@ class Glance:
         self._sank = False  # the head or the gaze, before the lids
         self._on_its_way = 0.0  # seconds of that sinking which still read as the road
         self._measured = False  # this frame's angles can be believed
-        self.aside = self.ducked = self.slumped = False  # the head, as it was last made out
+        self.upright = self.aside = self.ducked = self.slumped = False  # the head, as it was last made out
 
     @property
     def leaving(self) -> bool:
@@ -51,12 +51,16 @@ class Glance:
         rules, (yaw, pitch), self._pitch = self._rules, head or (0.0, 0.0), driver.face.head.pitch
         # What hides the eyes behind the lids is the pitch from the line to the camera, not from the road.
         self.head_rise = self._pitch - self._upright if self._posture_seconds else 0.0
-        aside, bent = abs(yaw) >= rules.turned, pitch <= -rules.ducked or self.head_rise <= -rules.ducked
-        # A fit that is not vouched for can show that the head has left, but not that it is back.
-        self._measured = aside or bent or driver.face.reliable
-        if self._measured or driver.drop >= rules.slumped:
-            self.aside, self.ducked = aside, bent or driver.drop >= rules.slumped
+        down, reliable = -min(pitch, self.head_rise), driver.face.reliable
+        # A head that hangs far down has hardly any yaw to measure.
+        aside, bent = abs(yaw) >= rules.turned and down < 2 * rules.ducked, down >= rules.ducked
+        dropped = driver.drop >= rules.slumped
+        self._measured = aside or bent or reliable
+        # A fit that is not vouched for can show which way the head left, but not that it is back.
+        if reliable or ((self._measured or dropped) and not (self.aside or self.ducked)):
+            self.aside, self.ducked = aside, bent or dropped
             self.slumped = self.ducked or driver.lean >= rules.slumped
+        self.upright = not self.aside and down < rules.head_sinking
 
     def lids_follow(self, seen: Evidence, face: Face, gaze: Angles | None, closure: float) -> bool:
         """Whether lids that read as shut have only followed a look down. Order tells: which sank first?"""
@@ -83,7 +87,9 @@ class Glance:
         clock = self._clock
         on_its_way = min(self._on_its_way, self._lids.blink) if self._sank and self._zone is ROAD else 0.0
         self._on_its_way = on_its_way + seen.face_step
-        if behind_lids and gaze:
+        hangs = self.ducked and not self.aside and seen.shut is None
+        out_of_sight = hangs and seen.driver is not None and not seen.driver.reliable and not seen.closure
+        if (behind_lids or out_of_sight) and gaze:
             seen.look_step = on_its_way  # the look began when the head did
             self._gaze = (self._gaze or gaze)[0], min(gaze[1], -self._rules.behind_lids)
             self._zone = self._zones.at(*self._gaze)
@@ -104,5 +110,5 @@ class Glance:
             self._zone, self._gaze = Zone.ELSEWHERE, None
         seen.zone, seen.gaze = self._zone, self._gaze
         seen.look_step += clock.since(self._counted)
-        seen.bowed = behind_lids or (self.ducked and not self.aside and seen.shut is None)
+        seen.bowed = behind_lids or hangs
         self._counted = seen.now

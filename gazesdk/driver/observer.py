@@ -49,7 +49,7 @@ class Observer:
         if result is None:
             seen.problem = outage
             seen.fault = outage if clock.wait >= timing.no_picture - EPSILON else seen.fault
-            self._closure.update(seen, self._glance.aside, self._glance.slumped)
+            self._closure.update(seen, self._glance)
         else:
             self._find(seen, result)
             self._watch(seen)
@@ -85,7 +85,7 @@ class Observer:
             behind_lids = glance.lids_follow(seen, face, gaze, closure.spell.seconds)
         seen.yawning = self._mouth.read(seen, glance.head_rise, glance.aside or glance.ducked)
         # 2. What shut lids mean: a look down, or a closure.
-        closure.update(seen, glance.aside, glance.slumped)
+        closure.update(seen, glance)
         if behind_lids:
             closure.reset()
             seen.shut, seen.closure, seen.eye_step = None, 0.0, 0.0
@@ -127,4 +127,5 @@ class Observer:
             return Status.EYES_SHUT
         if seen.zone is not None and seen.zone is not ROAD:
             return Status.LOOKING_AWAY
-        return Status.UNSEEN if seen.problem or seen.shut is None else Status.ATTENTIVE
+        is_clear = seen.shut is False and not seen.problem and seen.driver and seen.driver.reliable
+        return Status.ATTENTIVE if is_clear else Status.UNSEEN

@@ -245,8 +245,8 @@ def test_a_face_that_neither_blinks_nor_moves_is_not_watched(long_drive, frames,
 
 def test_a_head_that_falls_faster_than_it_is_tracked_is_still_the_drivers(drive):
     left_behind = {"eyes": None, "others": [SHUT | {"at": (320, 340), "id": 1}]}
-    fall = [(0.1, left_behind), (0.3, SHUT | {"at": (320, 390), "id": 1}), (3, {"absent": True})]
-    assert "sleep" in drive((5, ROAD), *fall).raised
+    fall = [(0.1, left_behind), (0.3, SHUT | {"at": (320, 390), "id": 1}), (6.3, {"absent": True})]
+    assert "unresponsive" in drive((5, ROAD), *fall).raised
 
 
 def test_a_seat_that_has_moved_in_the_picture_is_found_again(long_drive):

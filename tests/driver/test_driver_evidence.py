@@ -32,9 +32,17 @@ def test_a_blink_is_not_carried_on_but_the_doubt_is_told_early(drive, vanish):
 
 @pytest.mark.parametrize("speed", [5, 80])
 def test_a_sleeper_who_slumps_out_of_the_picture(drive, speed):
-    fall = [(0.1, SHUT), (0.2, FALLEN), (7, ABSENT)]
+    fall = [(0.35, SHUT), (0.2, FALLEN), (7, ABSENT)]
     trip = drive(AHEAD, *[(seconds, step | {"speed_kmh": speed}) for seconds, step in fall])
     assert (trip.raised["sleep"], trip.raised["unresponsive"]) == (about(6), about(9))
+
+
+@pytest.mark.parametrize(("speed", "earlier"), [(5, set()), (80, {LONG, "looking_down"})])
+def test_a_blink_as_the_head_goes_down_is_a_look_down(drive, speed, earlier):
+    wild = [{"body": True, "head": pose, "speed_kmh": speed} for pose in [(30, -68), (-100, -20), (60, -72)]]
+    trip = drive(AHEAD, (0.1, SHUT), (0.1, SHUT | {"head": (0, -20)}), (5, wild))
+    assert set(trip.raised) == earlier
+    assert "unresponsive" in trip.play((1.3, wild)).raised
 
 
 def test_a_sleeper_who_stays_slumped_in_view_is_never_given_up(long_drive):

@@ -131,6 +131,7 @@ class Lids(Table, frozen=True):
     blink: Seconds = 0.5  # through a closure this short, the glance goes on where it was
     sightings: Count = 3  # at a frame a second, two in a row can be two blinks
     carry_after: Seconds = 0.45  # eyes seen shut for longer than a blink are still shut when they vanish
+    before_a_fall: Seconds = 0.2  # or for this long, if the head then falls (clips)
     hold: Seconds = 30  # for this long, or dark glasses would sound the alarm for the rest of the trip
     # Doubt grows while the eyes are unseen, and each eye that is seen takes a second of it away each second.
     # So a closure needs both eyes for 56% of its time, or one for 71%. Dark lenses gave one for 45% (clips).
