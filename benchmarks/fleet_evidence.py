@@ -82,9 +82,9 @@ def start(stack: ExitStack, playlist: Path, counts: Path, *options: str) -> "sub
     return process
 
 
-def resident_mb(pid: int) -> float:
+def resident_mb(pid: int, field: str = "VmRSS") -> float:
     with suppress(OSError, IndexError):
-        return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) * 1024 / 1e6
+        return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6
     return 0.0
 
 
@@ -117,16 +117,17 @@ def main() -> None:
             options = "--evidence", str(evidence), "--blur-passengers", "--quota-mb", "40"
             pid, began = start(stack, playlist, folder / "on.json", *options).pid, time.monotonic()
             for minute in range(1, given.minutes + 1):
-                alone = together = 0.0
+                alone = together = once = 0.0
                 while time.monotonic() < began + 60 * minute:
                     time.sleep(0.25)
-                    alone = max(alone, own := resident_mb(pid))
-                    together = max(together, own + sum(map(resident_mb, encoders_of(pid))))
-                kept = sum(path.stat().st_size for path in evidence.glob("[!.]*")) / 2**20
-                line = (
-                    f"minute {minute}: {alone:.0f} MB, {together:.0f} MB with the encoder; {kept:.0f} MB kept"
+                    own, encoders = resident_mb(pid), encoders_of(pid)
+                    alone, together = max(alone, own), max(together, own + sum(map(resident_mb, encoders)))
+                    once = max(once, own + sum(resident_mb(child, "RssAnon") for child in encoders))
+                print(
+                    f"minute {minute}: {alone:.0f} MB; with the encoder {together:.0f} MB, "
+                    f"or {once:.0f} MB with shared libraries counted once",
+                    flush=True,
                 )
-                print(line, flush=True)
                 if minute == given.compare:
                     print(f"without evidence: {resident_mb(plain.pid):.0f} MB", flush=True)
                     plain.terminate()

@@ -34,7 +34,7 @@ LONGEST_ALERT_SECONDS = 30.0  # `drowsy` can last for an hour
 SHARING_SECONDS = 60.0  # a later alert gets a clip of its own
 CLIP_SIDE, STILL_SIDE = 640, 1920  # the longer side, at most
 JPEG_QUALITY = 85
-WAITING_FRAMES, WAITING_JPEGS = 4, 30 * RATE  # for a busy CPU, and for a slow disk
+WAITING_FRAMES, WAITING_JPEGS = 2, 30 * RATE  # for a busy CPU, and for a slow disk
 
 
 @dataclass

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import jinja2
-
 
 def render(template: str, **values: object) -> str:
+    import jinja2  # a run without a report is spared its memory
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -45,12 +45,13 @@ def unmeasured(settings: Settings) -> Settings:
 def examine(
     survey: Survey, settings: Settings, finder: Callable[..., Tracker], rotate: int
 ) -> tuple[Settings, list[Check]]:
-    """Gives the settings with the driver's side and the road, and the checks. Fills in `survey.drivers`."""
+    """Gives the settings with the driver's side and the road, and the checks. Notes the driver in `survey`."""
     given = settings.cabin.driver_side
     side, is_doubtful = (given, False) if given else find_side(survey.results, settings.seat.same_row)
     steering = settings.cabin.steering or ("right" if side == "image_left" else "left")
     settings = with_cabin(settings, driver_side=side, steering=steering)
     for result, state in zip(survey.results, replay(settings, survey.results), strict=True):
+        survey.followed += state.driver is not None
         if state.driver and state.driver.head.source == "face":
             survey.drivers[result] = state.driver
     checks, is_measurable = check_mounting(survey, finder, rotate)

@@ -75,8 +75,8 @@ def check_mounting(survey: Survey, finder: Callable[..., Tracker], rotate: int) 
     shown = [
         (image, survey.drivers[result].box) for image, result in survey.samples if result in survey.drivers
     ]
-    seen = len(faces) / len(survey.results)
-    is_seen = bool(shown) and seen >= LEAST_IN_VIEW
+    seen = survey.followed / len(survey.results) if shown else 0.0
+    is_seen = seen >= LEAST_IN_VIEW
     if is_seen and _size(shown).verdict is not Verdict.FAIL:
         samples, tracker = survey.samples, finder()
     else:  # the search for small faces is slow, so it gets fewer pictures

@@ -32,7 +32,8 @@ class Survey:
     results: list[Result] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)  # spread evenly over the results
     outage: Outage | None = None  # the last
-    drivers: dict[Result, Face] = field(default_factory=dict)  # in those results that show the driver
+    drivers: dict[Result, Face] = field(default_factory=dict)  # in those results that show the face
+    followed: int = 0  # results with the driver, who may have turned away
 
     @classmethod
     def take(cls, sightings: Iterable[Sighting | Outage], seconds: float) -> "Survey":
