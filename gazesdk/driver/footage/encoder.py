@@ -21,7 +21,7 @@ MAX_JPEG_BYTES = 2**22
 MAX_HOLD = 10 * RATE
 
 
-def read_frames(file: BinaryIO) -> Iterator[tuple[float, cv2.typing.MatLike]]:
+def read_frames(file: BinaryIO) -> "Iterator[tuple[float, cv2.typing.MatLike]]":
     """Up to where a power cut tore the file."""
     while len(header := file.read(HEADER.size)) == HEADER.size:
         timestamp, length = HEADER.unpack(header)

@@ -45,7 +45,7 @@ def unmeasured(settings: Settings) -> Settings:
 def examine(
     survey: Survey, settings: Settings, finder: Callable[..., Tracker], rotate: int
 ) -> tuple[Settings, list[Check]]:
-    """Gives the settings with the driver's side and the road, and the checks. Notes the driver in `survey`."""
+    """Gives the settings with the driver's side and the road, and the checks. Fills in `survey`."""
     given = settings.cabin.driver_side
     side, is_doubtful = (given, False) if given else find_side(survey.results, settings.seat.same_row)
     steering = settings.cabin.steering or ("right" if side == "image_left" else "left")
