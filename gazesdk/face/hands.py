@@ -19,8 +19,8 @@ from gazesdk.face.thumbnails import SIDE, thumbnail
 Place = Literal["ear", "mouth", "eyes"]
 Hand = NDArray[np.complex128]  # 21 points as x + iy
 
-# In head sizes: the detector's window, the part of it that is watched for change, and how far below the head's
-# middle both lie.
+# In head sizes: the detector's window, the part of it that is watched for change, and how far below the
+# head's middle both lie.
 SPAN, WATCHED_SPAN, DROP = 2.8, 2.0, 0.4
 MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.12, 0.5, 2
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph

@@ -75,7 +75,7 @@ class Locator:
         """By every network but the detectors."""
         anchor, fit = last.anchor, None
         if last.aspect is not Aspect.HEAD and not last.doubted:
-            fit = self._believed(self._fitter.fit(frame, lens, [self._fitter.crop_for(anchor.landmarks)])[0])
+            fit = self._meshed(frame, lens, anchor.landmarks)
         held = anchor if _similarity(frame, anchor) >= UNCHANGED else None
         if fit and last.vouched is not None:
             anchor = held or _anchor(frame, fit)
@@ -123,9 +123,7 @@ class Locator:
             if placed is None or not head.faces_camera:
                 return placed
             # From where the head puts it, the mesh may do better: upside down, say.
-            fit = self._believed(
-                self._fitter.fit(frame, lens, [self._fitter.crop_for(placed.landmarks)], 1)[0]
-            )
+            fit = self._meshed(frame, lens, placed.landmarks)
             if fit is None or _contradicts(head, fit):
                 return placed
             last = held = None
@@ -140,9 +138,8 @@ class Locator:
         """Sets the small network right by the mesh's fit. Gives what the two say together."""
         crop, estimate, logit = self._estimate(frame, held.landmarks if held else fit)
         offset = _core.place_keypoints(fit.keypoints, np.linalg.inv(crop)) - estimate
-        if (
-            fit.presence < self._min_presence
-        ):  # the small network may doubt it too, but must not doubt it more
+        # The small network may doubt such a face too, but must not come to doubt it more.
+        if fit.presence < self._min_presence:
             return fit, Keyframe(offset, min(logit - FADED, USABLE), False, fit.pose, fit.lip_gap)
         apart = np.linalg.norm(offset, axis=1).mean() * math.hypot(*crop[0, :2]) / fit.pose.eye_distance
         if not (logit > USABLE and apart <= ROUGHLY_AGREED):
@@ -150,10 +147,8 @@ class Locator:
         if last:
             newest, offset = offset, last.offset + NEW_OFFSET_SHARE * (offset - last.offset)
             offset[LIPS] = newest[LIPS]
-            fit = (
-                self._fitter.measure(_core.place_keypoints(estimate + offset, crop), fit.presence, lens)
-                or fit
-            )
+            keypoints = _core.place_keypoints(estimate + offset, crop)
+            fit = self._fitter.measure(keypoints, fit.presence, lens) or fit
         return fit, Keyframe(offset, USABLE, apart <= AGREED, fit.pose, fit.lip_gap)
 
     def _followed(
@@ -178,16 +173,15 @@ class Locator:
         outputs = next(self._network.run(frame, [crop]))
         return crop, outputs["keypoints"], outputs["presence"].item()
 
-    def _believed(self, fit: Landmarks | None) -> Landmarks | None:
+    def _meshed(self, frame: _core.Frame, lens: _core.Lens, near: Landmarks) -> Landmarks | None:
+        """Face Mesh's fit, unless it doubts it."""
+        [fit] = self._fitter.fit(frame, lens, [self._fitter.crop_for(near)])
         return fit if fit and fit.presence >= self._min_presence else None
 
     def _head(self, frame: _core.Frame, box: Box) -> WholeHead | None:
         head = self._heads.read(frame, box)
-        return (
-            head
-            if head.presence >= HEAD_PRESENCE and 1 / RESIZED <= side(head.box) / side(box) <= RESIZED
-            else None
-        )
+        fits = 1 / RESIZED <= side(head.box) / side(box) <= RESIZED
+        return head if fits and head.presence >= HEAD_PRESENCE else None
 
     def _by_face(
         self,

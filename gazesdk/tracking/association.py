@@ -65,8 +65,7 @@ class Associator:
         """The owner of a location that has just been examined, or a new track if it is someone else."""
         if owner is None or not self.is_same(owner, location):
             owner = Track(next(self._ids), now, FaceState(location), state)
-        owner.state, owner.score = state, max(score, location.presence)
-        owner.examined, owner.examined_anchor = now, location.anchor
+        owner.examine(location, state, now, score)
         return owner
 
     def is_same(self, track: Track, location: Location) -> bool:

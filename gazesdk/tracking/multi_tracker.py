@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gazesdk.arrays import Box, Transform
 from gazesdk.engines.loading import Loader
@@ -19,6 +20,16 @@ from gazesdk.tracking.detectors import Detectors, Proposal, Tile
 from gazesdk.tracking.prediction import Predictor
 from gazesdk.tracking.scheduler import Scheduler
 from gazesdk.tracking.track import State, Track, seniority
+
+
+class _Seen(NamedTuple):
+    """What is known of the tracks in one frame, before any detector has run."""
+
+    found: Found
+    faceless: Found  # heads that face this way yet gave no face; they count unless a detector finds one
+    measured: dict[Track, Measurement]
+    missing: list[Track]
+    keyframes: list[Track]
 
 
 class MultiTracker:
@@ -43,45 +54,13 @@ class MultiTracker:
         self._scheduler = Scheduler(self._config, self._detectors.tiles(width, height))
 
     def update(self, at: Instant, turn: Transform | None = None, persons: Sequence[Box] = ()) -> None:
-        config, scheduler = self._config, self._scheduler
-
-        # 1. Predict where everyone is now.
+        """`turn` is the gimbal's, and `persons` are an object detector's boxes."""
         alike = self._predict(at, turn)
-        followed = self.visible + [track for track in self._lost if track.match >= config.same_face]
-
-        # 2. Measure them with the small networks, but for those who are due a keyframe.
-        keyframes = scheduler.routine_keyframes(self.visible) if alike >= config.same_scene else followed
-        rest = [track for track in followed if track not in keyframes]
-        results = self._measurer.measure(at, [track.face for track in rest])
-        measured = {track: result for track, result in zip(rest, results, strict=True) if result}
-        found = {track: result.location for track, result in measured.items()}
-
-        # 3. Schedule keyframes for those that were not followed. Until its turn, each moves with its
-        # template.
-        if unsure := [track for track in rest if track not in measured and track.measurement]:
-            keyframes = keyframes + scheduler.urgent_keyframes(unsure)
-            found |= {t: t.face.location for t in unsure if t not in keyframes and t.match >= config.matched}
-        faceless = self._keyframes(at, keyframes, found)
-        found = one_for_each_face(found)
-        missing = [track for track in self.visible + self._lost if track not in found]
-        regions = scheduler.redetections(missing, keyframes, bool(found)) if missing else []
-        was_lost = any(t.measurement and t not in faceless and not t.face.location.doubted for t in missing)
-        has_room = self._associator.has_room(found | faceless)
-        tiles = scheduler.searches(
-            bool(found or faceless), has_room, bool(keyframes), was_lost, alike, at.timestamp is None
-        )
-
-        # 4. Detect.
-        persons = persons if has_room else ()
-        proposals = self._detect(at, regions, tiles, found, persons) if regions or tiles or persons else []
-
-        # 5. Associate what was detected with the tracks that are missing, or start new ones.
-        left_out = self._associator.associate(at, proposals, found, missing) if proposals else []
-        if len(found) + len(missing) > len(self.visible) + len(self._lost):
-            scheduler.forgive()
-
-        # 6. Update the tracks.
-        left_out += self._update(at, one_for_each_face(faceless | found) if faceless else found, measured)
+        seen = self._measure(at, alike)
+        regions, tiles = self._schedule(at, seen, alike)
+        proposals = self._detect(at, seen, regions, tiles, persons)
+        left_out = self._associate(at, seen, proposals)
+        left_out += self._update(at, seen.found, seen.measured)
         self._count_skipped(tiles, left_out)
 
     def update_with_boxes(self, at: Instant, boxes: Sequence[Box]) -> None:
@@ -111,21 +90,42 @@ class MultiTracker:
             track.after_cut |= alike < self._config.related_scene
         return alike
 
-    def _keyframes(self, at: Instant, tracks: Sequence[Track], found: Found) -> Found:
-        """Adds to `found`. Returns the heads that face this way yet gave no face, for a detector to try."""
-        faceless: Found = {}
-        for track in tracks:
+    def _measure(self, at: Instant, alike: float) -> _Seen:
+        """With the small networks, or by a keyframe for those who are due one or cannot be followed."""
+        config, scheduler = self._config, self._scheduler
+        followed = self.visible + [track for track in self._lost if track.match >= config.same_face]
+        keyframes = scheduler.routine_keyframes(self.visible) if alike >= config.same_scene else followed
+        rest = [track for track in followed if track not in keyframes]
+        results = self._measurer.measure(at, [track.face for track in rest])
+        measured = {track: result for track, result in zip(rest, results, strict=True) if result}
+        found, faceless = {track: result.location for track, result in measured.items()}, Found()
+        if unsure := [track for track in rest if track not in measured and track.measurement]:
+            keyframes = keyframes + scheduler.urgent_keyframes(unsure)
+            # Until its turn, each moves with its template.
+            found |= {t: t.face.location for t in unsure if t not in keyframes and t.match >= config.matched}
+        for track in keyframes:
             location = self._locator.keyframe(at.frame, at.lens, track.face.location)
             if location and self._associator.is_same(track, location):
-                state = (
-                    track.state if location.aspect is Aspect.HEAD and track.measurement else State.CONFIRMED
-                )
-                self._associator.track_for(location, track, state, 0, at.now)
+                stays = location.aspect is Aspect.HEAD and track.state is State.TENTATIVE
+                track.examine(location, track.state if stays else State.CONFIRMED, at.now)
                 (faceless if location.may_show_face else found)[track] = location
-        return faceless
+        found = one_for_each_face(found)
+        missing = [track for track in self.visible + self._lost if track not in found]
+        return _Seen(found, faceless, measured, missing, keyframes)
+
+    def _schedule(self, at: Instant, seen: _Seen, alike: float) -> tuple[list[Track], list[Tile]]:
+        """The tracks to detect again, and the tiles to search."""
+        found, faceless, _, missing, keyframes = seen
+        everyone = found | faceless
+        regions = self._scheduler.redetections(missing, keyframes, bool(found)) if missing else []
+        was_lost = any(t.measurement and t not in faceless and not t.face.location.doubted for t in missing)
+        has_room, is_still = self._associator.has_room(everyone), at.timestamp is None
+        return regions, self._scheduler.searches(
+            bool(everyone), has_room, bool(keyframes), was_lost, alike, is_still
+        )
 
     def _detect(
-        self, at: Instant, regions: list[Track], tiles: list[Tile], found: Found, persons: Sequence[Box]
+        self, at: Instant, seen: _Seen, regions: list[Track], tiles: list[Tile], persons: Sequence[Box]
     ) -> list[Proposal]:
         detectors, proposals = self._detectors, []
         for track in regions:
@@ -134,13 +134,29 @@ class MultiTracker:
             if last.aspect is not Aspect.FACE and not track.measurement:
                 proposals.append(Proposal.of_head(last.anchor.head_box))
         for tile in tiles:
-            proposals += detectors.search(at.frame, tile, boxes_of(found))
-        if unseen := [
-            box for box in persons if not any(holds(box, centre(one.landmarks.box)) for one in found.values())
-        ]:
-            for person in self._scheduler.persons(unseen):
-                proposals += detectors.head_of(at.frame, person)
+            proposals += detectors.search(at.frame, tile, boxes_of(seen.found))
+        if persons and self._associator.has_room(seen.found):
+            heads = [centre(location.landmarks.box) for location in seen.found.values()]
+            for box in self._scheduler.persons(
+                [box for box in persons if not any(holds(box, head) for head in heads)]
+            ):
+                proposals += detectors.head_of(at.frame, box)
         return proposals
+
+    def _associate(self, at: Instant, seen: _Seen, proposals: list[Proposal]) -> list[Proposal]:
+        """Completes `seen.found`. Returns the faces that there was no room for."""
+        found, before = seen.found, len(seen.found)
+        left_out = self._associator.associate(at, proposals, found, seen.missing) if proposals else []
+        if len(found) > before:
+            self._scheduler.forgive()
+        if seen.faceless:
+            taken = boxes_of(found)
+            found |= {
+                t: head
+                for t, head in seen.faceless.items()
+                if t not in found and taken.take(head.landmarks.box)
+            }
+        return left_out
 
     def _update(self, at: Instant, found: Found, measured: dict[Track, Measurement]) -> list[Proposal]:
         """Returns the faces that had to give way: one that comes back takes its place from a newcomer."""
@@ -154,8 +170,8 @@ class MultiTracker:
             track.update(measured[track], at.now)
             if self._hands and self._scheduler.wants_hands(at.frame, track):
                 track.hands = self._hands.read(at.frame, found[track].landmarks, track.hands, at.now)
-        self.visible = sorted(kept, key=seniority)
-        self._lost = sorted(set(known).difference(kept), key=seniority)[: 2 * config.max_faces]
+        self.visible, in_view = sorted(kept, key=seniority), set(kept)
+        self._lost = sorted((t for t in known if t not in in_view), key=seniority)[: 2 * config.max_faces]
         for track in self._lost:
             track.lose(at.now, config.memory_seconds)
         self._predictor.correct(at, self.visible + self._lost)
@@ -165,12 +181,9 @@ class MultiTracker:
         """Tiles overlap and take turns, so a face counts until the last one that saw it looks again."""
         if searched or left_out:
             earlier = {box: tile for box, tile in self._left_out.items() if tile and tile not in searched}
-            in_view = [
-                (box, box) for box in earlier if any(holds(tile.window.box, centre(box)) for tile in searched)
-            ]
-            for box in pair_up(
-                [one.face_box for one in left_out], in_view, self._config.skipped_reach
-            ).values():
+            windows, boxes = [tile.window.box for tile in searched], [one.face_box for one in left_out]
+            again = ((box, box) for box in earlier if any(holds(window, centre(box)) for window in windows))
+            for box in pair_up(boxes, again, self._config.skipped_reach).values():
                 del earlier[box]
             self._left_out = earlier | {one.face_box: one.tile for one in left_out}
         self.skipped = len(self._left_out) if len(self.visible) == self._config.max_faces else 0

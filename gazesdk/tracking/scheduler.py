@@ -25,7 +25,7 @@ class Scheduler:
     def __init__(self, config: Config, tiles: list[Tile]) -> None:
         self._config, self._tiles, self._turns = config, tiles, itertools.count()
         sweep = sum(tile.work for tile in tiles) / config.sweep_seconds
-        self._work_per_second = max(config.work_per_second, sweep)
+        self._work_per_second = min(max(config.work_per_second, sweep), config.max_work_per_second)
         self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
         self._now = self._before = -math.inf
         self._out_of_turn, self._in_full = 0, False
@@ -102,7 +102,7 @@ class Scheduler:
 
     def persons(self, boxes: Sequence[Box]) -> Sequence[Box]:
         """Of a detector's boxes in which no head is known, one a frame."""
-        return boxes if self._in_full else [boxes[next(self._turns) % len(boxes)]]
+        return boxes if self._in_full or not boxes else [boxes[next(self._turns) % len(boxes)]]
 
     def forgive(self) -> None:
         """For a search that was worth its cost."""

@@ -8,7 +8,7 @@ from gazesdk.arrays import Box
 from gazesdk.face.boxes import area
 from gazesdk.face.gaze_engines import Clip
 from gazesdk.face.hands import Hands
-from gazesdk.face.location import Anchor
+from gazesdk.face.location import Anchor, Location
 from gazesdk.face.measuring import FaceState, Measurement
 from gazesdk.tracking.motion_model import MotionModel
 
@@ -40,6 +40,11 @@ class Track:
     @property
     def box(self) -> Box:
         return self.face.given or self.face.location.landmarks.box
+
+    def examine(self, location: Location, state: State, now: float, detected: float = 0.0) -> None:
+        """Notes a keyframe, or a detection with this score."""
+        self.state, self.score = state, max(detected, location.presence)
+        self.examined, self.examined_anchor = now, location.anchor
 
     def update(self, measurement: Measurement, now: float) -> None:
         self.face.location, self.measurement, self.seen, self.after_cut = (

@@ -101,7 +101,10 @@ def test_smoother_works_in_seconds_at_any_rate(rate):
 def test_the_filter_goes_the_short_way_round():
     plain, behind = (_core.OneEuroFilter(1.0, 0.05, 2.0) for _ in range(2))
     for second, angle in enumerate(np.random.default_rng(0).uniform(-20, 20, 30)):
-        [expected], [found] = plain.update([angle], second / 30), behind.update([angle % 360 - 180], second / 30)
+        [expected], [found] = (
+            plain.update([angle], second / 30),
+            behind.update([angle % 360 - 180], second / 30),
+        )
         assert found == pytest.approx(expected % 360 - 180)
 
 
