@@ -20,7 +20,7 @@ from gazesdk.face.heads import head_around
 from gazesdk.face.keypoints import FOREHEAD, Landmarks, MeshFitter
 from gazesdk.face.location import Anchor, Aspect, Keyframe, Location
 from gazesdk.face.thumbnails import SIDE, correlation, thumbnail
-from gazesdk.face.whole_head import HeadReader, WholeHead
+from gazesdk.face.whole_head import HOPELESS, HeadReader, WholeHead
 
 SURE, USABLE, FADED = 0.0, -1.0, 1.0  # the small network's logits, and a fall in one
 AGREED, ROUGHLY_AGREED = 0.1, 0.2  # eye distances between the two networks, by the mean over the keypoints
@@ -180,6 +180,8 @@ class Locator:
 
     def _head(self, frame: _core.Frame, box: Box) -> WholeHead | None:
         head = self._heads.read(frame, box)
+        if head.presence >= HOPELESS and (head.facing < _WELL_FACING or head.sigma > SURE_SIGMA):
+            head = self._heads.read_twice(frame, head)
         fits = 1 / RESIZED <= side(head.box) / side(box) <= RESIZED
         return head if fits and head.presence >= HEAD_PRESENCE else None
 

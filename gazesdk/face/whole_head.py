@@ -19,6 +19,8 @@ MAX_PASSES = 3
 PROFILE_TURN = 58.0  # degrees, past which Face Mesh reads a turn short
 HOPELESS = 0.02  # a presence below which the box that it gives means nothing
 
+_MIRROR = np.array([-1, 1, 1], np.float32)
+
 
 class WholeHead(NamedTuple):
     presence: float  # 0 to 1
@@ -27,7 +29,6 @@ class WholeHead(NamedTuple):
         Tensor  # its columns are the head's left, up and forward, with x right, y up and z to the camera
     )
     sigma: float  # degrees
-    hand: list[float]  # the chance of a hand at the ear, the mouth and the eyes
 
     @property
     def facing(self) -> float:
@@ -53,17 +54,28 @@ class HeadReader:
             box = head.box
         return head
 
-    def _run(self, frame: _core.Frame, box: Box) -> WholeHead:
-        crop = head_crop(self._network.record.input, box).to_frame
+    def read_twice(self, frame: _core.Frame, head: WholeHead) -> WholeHead:
+        """With a second opinion from the mirror image. Each counts by how sure it is."""
+        other = self._run(frame, head.box, mirrored=True)
+        share = head.sigma**2 / (head.sigma**2 + other.sigma**2)
+        _, up, forward = ((1 - share) * head.rotation + share * other.rotation).T
+        box = square((centre(head.box) + centre(other.box)) / 2, (side(head.box) + side(other.box)) / 2)
+        sigma = (1 - share) * head.sigma + share * other.sigma
+        return WholeHead((head.presence + other.presence) / 2, box, rotation_of(forward, up), sigma)
+
+    def _run(self, frame: _core.Frame, box: Box, mirrored: bool = False) -> WholeHead:
+        spec = self._network.record.input
+        crop = head_crop(spec, box).to_frame
+        if mirrored:
+            crop = crop @ np.array([[-1, 0, spec.width], [0, 1, 0], [0, 0, 1]])
         outputs = next(self._network.run(frame, [crop]))
-        (scale, _, left), (_, _, top), _ = crop.tolist()
+        (across, _, left), (_, down, top), _ = crop.tolist()
         x, y, size = outputs["box"].tolist()
         return WholeHead(
             sigmoid(outputs["presence"].item()),
-            square(complex(left + scale * x, top + scale * y), scale * size),
-            rotation_of(*outputs["axes"]),
+            square(complex(left + across * x, top + down * y), down * size),
+            rotation_of(*outputs["axes"] * (_MIRROR if mirrored else 1)),
             outputs["sigma"].item(),
-            [sigmoid(logit) for logit in outputs["hand"].tolist()],
         )
 
 
