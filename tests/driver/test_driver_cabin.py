@@ -249,6 +249,11 @@ def test_a_head_that_falls_faster_than_it_is_tracked_is_still_the_drivers(drive)
     assert "unresponsive" in drive((5, ROAD), *fall).raised
 
 
+def test_a_head_that_leaves_by_the_pictures_edge_is_not_just_out_of_view(long_drive):
+    trip = long_drive((5, {"at": (100, 240)}), (0.1, SHUT | {"at": (58, 240)}), (6.3, {"absent": True}))
+    assert "unresponsive" in trip.raised
+
+
 def test_a_seat_that_has_moved_in_the_picture_is_found_again(long_drive):
     trip = long_drive((20, ROAD), (35, {"at": (170, 300), "id": 3}))
     assert (trip.last.driver.id, trip.active) == (3, [])
