@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ except ImportError as error:
     raise SourceError(f"reading a video file needs PyAV: pip install av ({error})") from error
 
 END_SLACK_SECONDS = 0.5  # between a file's stated length and the end of its last packet
+NO_TIMESTAMPS, CLOCK_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT
 TURNS = ((), (("transpose", "cclock"),), (("hflip", None), ("vflip", None)), (("transpose", "clock"),))
 
 
@@ -53,8 +54,8 @@ class Decoder:
 
         form, stream = self._container.format, self._stream
         self._format = form.name.partition(",")[0]
-        self.is_bare = bool(form.flags & av.format.Flags.no_timestamps.value) or form.name.endswith("_pipe")
-        self.may_jump = bool(form.flags & av.format.Flags.ts_discont.value)
+        self.is_bare = bool(form.flags & NO_TIMESTAMPS) or form.name.endswith("_pipe")
+        self.may_jump = bool(form.flags & CLOCK_MAY_JUMP)
         rate = None if self.is_bare else stream.average_rate or stream.guessed_rate
         self.rate = float(rate) if rate else None
         self._seconds = self._stated_seconds()
@@ -101,7 +102,7 @@ class Decoder:
                 started = started or bool(frames)
                 yield from frames
 
-    def _packets(self) -> Iterator["av.Packet | None"]:
+    def _packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The picture's, then None to empty the decoder. The sound's count toward the file's length."""
         reached = 0.0
         try:
