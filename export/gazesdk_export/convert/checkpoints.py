@@ -66,7 +66,7 @@ def recognise(path: Path, loaded: Mapping[str, Any] | None = None, prefix: str |
     whole = weights_in(loaded or load_checkpoint(path))
     state = _under_prefix(path, whole, prefix)
     project = next((name for name, heads in HEADS.items() if f"{heads[0]}.weight" in state), None)
-    heads = HEADS[project] if project else ()
+    heads: tuple[str, ...] = HEADS[project] if project else ()
     if project:
         bins = (*state[f"{heads[0]}.weight"].shape, 1)[0]  # a scalar is reported below, as a wrong shape
         state = {_our_name(key, heads): value for key, value in state.items()}

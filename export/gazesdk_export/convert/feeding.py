@@ -14,7 +14,7 @@ from gazesdk.errors import InputError
 from gazesdk_export.convert.description import Description
 
 # For each run of the model, the eyes that it takes (0 is the image's left), and whether it is mirrored.
-EYES = {
+EYES: dict[str, list[tuple[tuple[int, ...], bool]]] = {
     "left,right": [((0, 1), False)],
     "right,left": [((1, 0), False)],
     "mirror-left": [((0,), True), ((1,), False)],
