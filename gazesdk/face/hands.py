@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesdk import _core
+from gazesdk.angles import direction_of
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.loading import Loader
 from gazesdk.face.boxes import centre, side
@@ -26,8 +27,12 @@ MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.12, 0.5, 2
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
-MOUTH, EYES = [62, 66], [68, 69]
-SMALLEST, LARGEST = 0.2, 0.9  # from wrist to knuckles in head sizes; any other hand is much nearer or farther
+CHIN, MOUTH, EYES = 8, [62, 66], [68, 69]
+IN_FRONT, BELOW_EAR = 0.14, 0.4  # in head sizes, and in the way from the eyes to the chin
+SMALLEST, LARGEST = (
+    0.12,
+    0.9,
+)  # from wrist to knuckles in head sizes; any other hand is much nearer or farther
 COVERS, TOUCHES = 0.13, 0.3  # head sizes from the nearest point of the hand
 
 
@@ -74,12 +79,12 @@ def surroundings(frame: _core.Frame, head: Box) -> Tensor:
 def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
     """The part of the face that the middle of a hand is nearest to, if the hand reaches it."""
     points, size = face.keypoints[:, :2] @ [1, 1j], side(head_box(face.keypoints))
-    mouth, chin = points[MOUTH].mean(), points[8]
-    # A phone is held below the ear, by the angle of the jaw.
-    ears = points[EARS] + 0.3 * (chin - points[EYES].mean())
-    parts: list[tuple[Place, complex, float]] = [("mouth", mouth, COVERS)]
-    parts += [("eyes", eye, COVERS) for eye in points[EYES]]
-    parts += [("ear", ear, TOUCHES) for ear in ears]
+    right, up, _ = size * direction_of(face.pose.yaw, face.pose.pitch)
+    ahead, down = complex(right, -up), points[CHIN] - points[EYES].mean()
+    # A hand covers a part from in front of it, and holds a phone lower than the ear, by the cheek.
+    parts: list[tuple[Place, complex, float]] = [("mouth", points[MOUTH].mean() + IN_FRONT * ahead, COVERS)]
+    parts += [("eyes", eye + IN_FRONT * ahead, COVERS) for eye in points[EYES]]
+    parts += [("ear", ear + IN_FRONT * ahead + BELOW_EAR * down, TOUCHES) for ear in points[EARS]]
     reached: list[tuple[float, Place]] = []
     for hand in hands:
         if SMALLEST <= abs(hand[KNUCKLES].mean() - hand[WRIST]) / size <= LARGEST:
