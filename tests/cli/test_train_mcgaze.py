@@ -7,7 +7,7 @@ from gazesdk import Tracker
 from gazesdk.cli.train.mcgaze import PresetName
 from gazesdk.engines.loading import Loader
 from gazesdk_export.training.mcgaze_presets import PRESETS
-from pictures import PORTRAITS, portrait, still
+from pictures import PORTRAITS, portrait, still, turned
 
 
 def test_from_stills_to_an_engine_and_a_checkpoint_that_exports_the_same(cli, tmp_path):
@@ -22,6 +22,8 @@ def test_from_stills_to_an_engine_and_a_checkpoint_that_exports_the_same(cli, tm
     assert first == second and first.sigmas.face > 0 and first.sigmas.faceless is None
     gazes = [still(Tracker(path), portrait("a", "head_left")).gaze for path in (engine, again)]
     assert gazes[0].source == "eyes" and gazes[0].yaw == pytest.approx(gazes[1].yaw, abs=0.01)
+    behind = still(Tracker(engine, people=True), turned("yaw_150"))  # the engine answers, with no boxes given
+    assert behind.gaze.sigma == 111 and abs(behind.gaze.yaw) < 60 < abs(behind.head.yaw)
 
     status, _, said = cli(*training, "--no-scconv")
     assert status == 1 and "scconv was True and is now False" in said
