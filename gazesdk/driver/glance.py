@@ -110,5 +110,5 @@ class Glance:
             self._zone, self._gaze = Zone.ELSEWHERE, None
         seen.zone, seen.gaze = self._zone, self._gaze
         seen.look_step += clock.since(self._counted)
-        seen.bowed = behind_lids or hangs
+        seen.bowed = self._zone is not ROAD and (behind_lids or hangs)
         self._counted = seen.now

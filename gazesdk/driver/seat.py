@@ -94,10 +94,9 @@ class Seat:
         face = self._follow(result.faces, before) if before else None
         if before and face:
             before.see(face, step)
-            # The centre of a box that the picture's edge cuts moves half as far as the face.
-            (x0, _, x1, y1), (width, height) = face.box, result.frame_size
-            before.lean *= 2 if x0 <= 0 or x1 >= width else 1
-            before.drop *= 2 if y1 >= height else 1
+            # At the picture's side a face is lost before it has gone far, so half the way counts as all.
+            (x0, _, x1, _), margin = face.box, before.size / 4
+            before.lean *= 2 if x0 <= margin or x1 >= result.frame_size[0] - margin else 1
         self._vacant = 0.0 if face else self._vacant + step
         if len(result.faces) > (face is not None):
             others = [

@@ -153,6 +153,10 @@ def test_lids_that_stay_shut_when_the_head_comes_up_are_a_closure(drive):
     assert drive(AHEAD, OWL[0], (1, OWL[1]), (3.3, SHUT)).raised["sleep"] == about(7.2)
 
 
+def test_sitting_lower_in_dark_glasses_is_no_look_down(long_drive):
+    assert set(long_drive((40, ROAD), (10, LENSES | {"at": (320, 330)})).raised) == {"degraded"}
+
+
 def test_a_slouch_that_is_kept_up_is_no_look_down(long_drive):
     slouch = {"gaze": (0, 0), "head": (0, -18)}
     assert "sleep" in long_drive((60, ROAD), (15, slouch), (3.3, slouch | SHUT)).raised
