@@ -36,6 +36,9 @@ class OnnxRunner:
                 f"gazesdk import {shlex.quote(str(path))} --preset mobilegaze -o engine.onnx"
             )
         self.record = record or decode_record(self.metadata[METADATA_KEY], str(path))
+        if self.record.eye_state and not _has_vnni():
+            # In our eye network, saturating moves the gaze a sixtieth as far as rounding does.
+            self._session = session = open_session(path, threads, may_saturate=True)
         self.inputs = np.zeros((1, *self.record.input.shape), np.float32)
         self.past = np.zeros((1, *self.record.input.past_shape), np.float32)
         self._outputs = {
@@ -58,7 +61,7 @@ class OnnxRunner:
 
 
 def open_session(
-    model: Path | bytes, threads: int = 1, batch: int | None = 1
+    model: Path | bytes, threads: int = 1, batch: int | None = 1, may_saturate: bool = False
 ) -> onnxruntime.InferenceSession:
     """`batch=None` leaves the batch axis free."""
     options = onnxruntime.SessionOptions()
@@ -69,7 +72,7 @@ def open_session(
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning wastes power
-    if not _has_vnni():
+    if not (may_saturate or _has_vnni()):
         # Only x86 reads this. Its fast INT8 kernels saturate without VNNI; the exact ones take twice as long.
         options.add_session_config_entry("session.x64quantprecision", "1")
     try:

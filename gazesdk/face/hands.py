@@ -23,7 +23,7 @@ Hand = NDArray[np.complex128]  # 21 points as x + iy
 # In head sizes: the detector's window, the part of it that is watched for change, and how far below the
 # head's middle both lie.
 SPAN, WATCHED_SPAN, DROP = 2.8, 2.0, 0.4
-MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.12, 0.5, 2
+MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.18, 0.5, 2
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]

@@ -59,7 +59,7 @@ def _levelled(images: Tensor) -> Tensor:
 
 
 class HeadNet(nn.Module):
-    """Gives the tensors of `HeadPose`."""
+    """Gives the tensors of `HeadPose`. In training it also says where a hand is, as a side task."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -80,7 +80,8 @@ class HeadNet(nn.Module):
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         out = self.head(self.trunk(_levelled(image)))
         box = torch.cat([SIZE / 2 + REACH * out[:, 1:3], SIZE / SPAN * (out[:, 3:4] / 4).exp()], dim=1)
-        return out[:, :1], box, out[:, 4:10].reshape(-1, 2, 3), USUAL_SIGMA * out[:, 10:11].exp(), out[:, 11:]
+        pose = out[:, :1], box, out[:, 4:10].reshape(-1, 2, 3), USUAL_SIGMA * out[:, 10:11].exp()
+        return (*pose, out[:, 11:]) if self.training else pose
 
 
 class HeadDetector(nn.Module):
