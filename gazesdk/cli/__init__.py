@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, TextIO
 
 import typer
@@ -16,8 +15,7 @@ from gazesdk.passwords import scrub
 
 COMMANDS = (
     *("track", "monitor", "demo", "calibrate", "export", "import", "build", "eval"),
-    *("bench", "doctor", "service", "train"),
-    *(name for name in ("score", "setup") if find_spec(f"gazesdk.cli.{name}")),
+    *("score", "setup", "bench", "doctor", "service", "train"),
 )
 
 

@@ -203,11 +203,11 @@ class Sectors(Part, frozen=True, tag_field="kind", tag="sectors"):
 
 class HeadPose(Part, frozen=True, tag_field="kind", tag="head_pose"):
     """A whole head: the logit of its `presence`, its `box` (x, y and side in the crop), its forward and up
-    `axes`, their `sigma` in degrees, and the logits of a `hand` at the ear, the mouth and the eyes."""
+    `axes`, and their `sigma` in degrees."""
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {"presence": (1,), "box": (3,), "axes": (2, 3), "sigma": (1,), "hand": (3,)}
+        return {"presence": (1,), "box": (3,), "axes": (2, 3), "sigma": (1,)}
 
 
 class HandPoints(Part, frozen=True, tag_field="kind", tag="hand"):

@@ -80,7 +80,10 @@ class Associator:
     ) -> State | None:
         """The state that a detection earns, or None if it is not believed."""
         config, score, presence = self._config, proposal.detection.score, location.landmarks.presence
-        has_head = location.head is not None and location.head.presence >= config.level(config.sure_head)
+        head = location.head
+        has_head = bool(
+            head and head.presence >= config.level(config.sure_head) and head.sigma <= config.sure_sigma
+        )
         has_face = location.aspect is not Aspect.HEAD and (
             not location.doubted or self._eyes.count(at.frame, location.landmarks) == 2
         )

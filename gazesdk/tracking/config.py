@@ -66,7 +66,7 @@ class Config:
     # detector is then shown the place enlarged, and the mean of the two must reach the second.
     proposal: float | None = None
     verified: float = 0.75
-    head_proposal: float = 0.2  # the head detector's score; the head network has the last word
+    head_proposal: float = 0.3  # the head detector's score; the head network has the last word
 
     # Association
     memory_seconds: float = 1.0  # a face that comes back within this keeps its id
@@ -80,6 +80,7 @@ class Config:
     sure_mesh: float = 0.0
     witnessed_detector: float = 0.0  # with two eyes or a sure head in view
     sure_head: float = 0.94  # the head network's presence
+    sure_sigma: float = 50.0  # and its doubt in degrees, which is large for round things that are no heads
 
     def level(self, share: float) -> float:
         return self.min_confidence + share * (1 - self.min_confidence)
