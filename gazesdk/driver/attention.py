@@ -52,7 +52,7 @@ class Attention(Rule):
             self._left[kind] -= step
         if is_away:
             self._count(zone, seen.now, step)
-            self._warn(seen.now, seen.speed)
+            self._warn(seen.now, seen.speed, seen.road_found)
         elif away.rest >= rules.short_reset - EPSILON:
             self._forgive()
         elif away.rest >= self._glance.grace_earned:
@@ -72,7 +72,7 @@ class Attention(Rule):
         if zone in PHONE_ZONES:
             self._at_phone.add(now, step)
 
-    def _warn(self, now: float, speed: float | None) -> None:
+    def _warn(self, now: float, speed: float | None, road_found: bool) -> None:
         rules, away = self._rules, self._away
         if away.reached(rules.long):
             reason = f"one glance away from the road of {rules.long:g} s"
@@ -88,7 +88,7 @@ class Attention(Rule):
             if self._at_phone.total(now) > total / 2:
                 reason = "repeated glances to where a phone is kept"
                 self._raise(AlertKind.PHONE, Cause.PHONE_GLANCES, reason, until_reset)
-        if away.reached(self._warned_at + rules.unresponsive):
+        if road_found and away.reached(self._warned_at + rules.unresponsive):
             reason = f"not back on the road {rules.unresponsive:g} s after a warning"
             self._raise(AlertKind.UNRESPONSIVE, Cause.LOOKING_AWAY, reason, self._release)
 

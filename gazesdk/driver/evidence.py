@@ -41,6 +41,7 @@ class Evidence:
 
     zone: Zone | None = None
     gaze: Angles | None = None
+    road_found: bool = False  # or the zone is only a guess from the camera's place
     look_step: float = 0.0  # the time that they stand for
     bowed: bool = False  # looking down, with the eyes not seen open
 

@@ -92,6 +92,7 @@ class Observer:
         elif seen.shut is False and not seen.stopped and not seen.yawning:
             self.eyelids.learn(seen.eye_step)
         # 3. Where the driver looks.
+        seen.road_found = self.road.found
         glance.locate(seen, gaze, self.road.margin, behind_lids)
         if face and face.reliable and seen.zone is ROAD and not seen.shut and seen.yawn == 0:
             glance.learn_posture(seen.face_step)

@@ -74,6 +74,10 @@ class Road:
             self._aim(self._road)
 
     @property
+    def found(self) -> bool:
+        return self._road is not None
+
+    @property
     def margin(self) -> float:
         """Degrees by which the road may be off."""
         if self.calibrated or self._road is None:

@@ -29,6 +29,7 @@ class Occupant:
         self.still = 0.0  # with the eyes open, since the last blink or movement
         self.eye_moves = 0  # blinks and saccades
         self.alive = False  # it has blinked or moved
+        self.faced = False  # its face has been read, and not only its head
         self.passenger = False  # it has been seen beside the driver
         self.drop = self.lean = 0.0  # below and beside its usual place, in face sizes
 
@@ -43,7 +44,7 @@ class Occupant:
             self.alive, self.still = True, 0.0
         elif face.gaze.source == "eyes":
             self.still += step
-        self.face = face
+        self.face, self.faced = face, self.faced or face.head.source == "face"
 
     def distance(self, face: Face) -> float:
         """In face sizes. A face of another row is nowhere near."""
@@ -170,7 +171,7 @@ class Seat:
     def _weigh_rivals(self, driver: Occupant, rivals: list[Occupant], driver_seen: bool, step: float) -> None:
         """With no side given, only having been there first speaks for the driver."""
         rules = self._rules
-        if driver.seconds - self._rivalry < rules.probation:
+        if driver.seconds - self._rivalry < rules.probation or not driver.faced:
             self._rivalry += step
             if self._rivalry >= rules.rival:
                 self._seat(None)

@@ -115,17 +115,17 @@ class Locator:
             is_wrong, is_doubted = _contradicts(head, fit), fit.presence < self._min_presence
             eyes = self._eyes.count(frame, fit) if is_wrong or is_doubted or not head.faces_camera else None
             if eyes == 2 and head.sigma > SURE_SIGMA:
-                head = None
+                # But eyes look much the same upside down, so the mesh is shown the head's view too.
+                other = self._refitted(frame, lens, head) if is_wrong else None
+                if other and other.presence > fit.presence:
+                    fit, last, held = other, None, None
+                else:
+                    head = None
             elif is_wrong or (is_doubted and not eyes):
                 fit = None
         if head and not fit:
-            placed = self._by_head(frame, lens, head, held)
-            if placed is None or not head.faces_camera:
-                return placed
-            # From where the head puts it, the mesh may do better: upside down, say.
-            fit = self._meshed(frame, lens, placed.landmarks)
-            if fit is None or _contradicts(head, fit):
-                return placed
+            if (fit := self._refitted(frame, lens, head)) is None:
+                return self._by_head(frame, lens, head, held)
             last = held = None
         if fit is None:
             return None
@@ -177,6 +177,12 @@ class Locator:
         """Face Mesh's fit, unless it doubts it."""
         [fit] = self._fitter.fit(frame, lens, [self._fitter.crop_for(near)])
         return fit if fit and fit.presence >= self._min_presence else None
+
+    def _refitted(self, frame: _core.Frame, lens: _core.Lens, head: WholeHead) -> Landmarks | None:
+        """Face Mesh's fit from where a head puts its face, if the two then agree."""
+        placed = self._fitter.mean_face(head.box, head.rotation, lens) if head.faces_camera else None
+        fit = self._meshed(frame, lens, placed) if placed else None
+        return fit if fit and not _contradicts(head, fit) else None
 
     def _head(self, frame: _core.Frame, box: Box) -> WholeHead | None:
         head = self._heads.read(frame, box)

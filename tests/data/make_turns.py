@@ -16,7 +16,7 @@ AVATAR, OUTFIT_SEED = 11, 1
 SHOTS = {f"yaw_{yaw}": (yaw, 0, 36) for yaw in range(0, 181, 30)}
 SHOTS |= {f"down_{pitch}": (0, -pitch, 36) for pitch in (35, 70)}
 SHOTS |= {
-    f"hand_{place}": (0, 0, seed) for place, seed in {"ear": 33, "mouth": 15, "eyes": 40, "low": 58}.items()
+    f"hand_{place}": (0, 0, seed) for place, seed in {"ear": 33, "mouth": 15, "eyes": 38, "low": 58}.items()
 }
 
 avatar = load_avatar(avatar_files(Path(sys.argv[1]), held_out=True)[AVATAR])

@@ -309,3 +309,16 @@ def test_what_was_learned_can_be_restored(long_drive):
 def test_a_bad_learned_state_is_refused(change, words):
     with pytest.raises(gazesdk.InputError, match=words):
         gazesdk.DriverMonitor().restore(gazesdk.DriverMonitor().learned() | change)
+
+
+def test_a_head_whose_face_was_never_seen_keeps_the_seat_from_nobody(long_drive):
+    passenger = {"at": (170, 220), "id": 7, "head": (-90, -30), "body": True}
+    trip = long_drive((15, {"absent": True, "others": [passenger]}), (5, RIGHT | {"others": [passenger]}))
+    assert (trip.last.driver, trip.active) == (None, ["degraded"])
+
+
+def test_a_turn_from_a_road_that_was_never_found_is_no_critical_alarm(long_drive):
+    aside = {"head": (70, -15), "body": True}
+    assert "unresponsive" not in long_drive((30, aside)).raised
+    assert "unresponsive" in long_drive((3, ROAD), (7, aside)).raised
+    assert "unresponsive" in long_drive((7, {"head": (0, -70), "body": True})).raised

@@ -94,9 +94,9 @@ def test_work_is_even_and_a_newcomer_is_found_within_a_sweep(runs):
 def test_mesh_checks_are_spread_without_min_face_too(runs):
     frame = scene(*[(110 + 210 * (n % 3), 110 + 210 * (n // 3), 200) for n in range(6)], size=(640, 430))
     tracker, checks = gazesdk.Tracker(max_faces=6), []
-    for number in range(40):
+    for number in range(100):
         runs.clear()
-        assert len(tracker.infer(np.roll(frame, number // 4, axis=1), number / 30).faces) == 6
+        assert len(tracker.infer(np.roll(frame, number // 10, axis=1), number / 30).faces) == 6
         checks.append(runs.count(("keypoints", 192)))
     assert max(checks[3:]) == 1 and sum(checks[3:]) == 6
 

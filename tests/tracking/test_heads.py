@@ -38,10 +38,11 @@ def test_a_head_keeps_its_id_and_its_direction_all_the_way_round(min_face, color
     faces = play(gazesdk.Tracker(min_face=min_face, color=color), frames)
     assert {face.id for face in faces} == {0}
     for yaw, face in list(zip(yaws, faces, strict=True))[2::3]:
-        assert error(face.head, sign * yaw) < WITHIN
+        for part in (face.head, face.viewing) if yaw >= 90 else (face.head,):
+            # Long hair hides which way the back of a head is turned.
+            assert abs(part.yaw) > 135 if yaw >= 150 else error(part, sign * yaw) < WITHIN
         if yaw >= 90:
             assert (face.reliable, face.head.source, face.eyes.closed) == (False, "body", False)
-            assert error(face.viewing, sign * yaw) < WITHIN
         elif yaw <= 30:
             assert (face.reliable, face.head.source, face.gaze.source) == (True, "face", "eyes")
 

@@ -38,7 +38,7 @@ def test_the_eyes_are_read_on_every_frame_and_the_rest_seldom(runs):
     for n in range(1, 91):
         assert tracker.infer(scene((200 + n, 180, 260)), n / 30).primary.id == 0
     assert runs["Bins"] == runs["Points"] == 90
-    assert 2 <= runs["Mesh"] <= 5
+    assert runs["Mesh"] == 1  # a face that only slides is steady
     assert runs["Anchors"] <= 3
 
 
@@ -115,7 +115,7 @@ def test_a_yawn_is_followed_between_the_meshs_checks(tracker, runs):
 def test_no_frame_bears_both_a_routine_check_and_a_routine_search(runs):
     tracker, frame, busy = gazesdk.Tracker(max_faces=1), scene((200, 180, 260)), Counter()
     tracker.infer(frame, 0)
-    for n in range(1, 80):
+    for n in range(1, 160):
         runs.clear()
         tracker.infer(np.roll(frame, n, axis=1), n / 4)
         busy[runs["Mesh"] > 0, runs["Anchors"] > 0] += 1

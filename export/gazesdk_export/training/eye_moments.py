@@ -55,7 +55,7 @@ def main(
     graph = EyeGraph(bundled_file(f"eyes{INT8_SUFFIX}"))
     features, _ = graph.read(np.stack(list(_crops(files, graph.record.input))))
     # A square root keeps the small variances in 16 bits, and a triangular one packs into half the space.
-    root = np.linalg.qr(features / np.sqrt(len(features)), "r").T
+    root = np.transpose(np.linalg.qr(features / np.sqrt(len(features)), "r"))
     with atomic_path(out) as partial:
         np.savez_compressed(partial, root=root.astype(np.float16), network=graph.digest)
 
