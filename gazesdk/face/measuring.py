@@ -21,6 +21,8 @@ from gazesdk.result import Eyes, Head, Viewing
 HEAD_SIGMA = 20.0  # degrees; in FairFace, 68% of the teacher's gazes lie within 18 of the head
 MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
 MIN_PRESENCE = 0.5
+MISREAD = 35.0  # degrees from the head network, past which a profile's keypoints give no viewing direction
+SHORT_BY = 25.0  # degrees from the head network, by which Face Mesh has no more say in a profile
 MIN_LOW_RESOLUTION_DISTANCE = 10  # pixels between the eyes; down to this, they add to what the head tells
 LOW_RESOLUTION_FRAMES = 6  # from one reading of such eyes to the next
 
@@ -96,15 +98,19 @@ class Measurer:
         keypoints = location.landmarks.keypoints[:, :2].copy()
         if reading.pupils:
             keypoints[68:] = reading.pupils
-        angles, reliable, doubt = [pose.yaw, pose.pitch, pose.roll], False, 0.0
+        angles, doubt = [pose.yaw, pose.pitch, pose.roll], 0.0
         head_source: Literal["face", "body"] = "body"
         if whole and location.aspect is not Aspect.FACE:
             angles[:2], doubt = angles_of(*whole.rotation[:, 2].tolist()), whole.sigma
+            if location.aspect is Aspect.PROFILE:
+                angles[:2] = _in_profile(angles[0], angles[1], pose)
         elif subject.faceless:  # a caller's box with no head in it that we know; an engine may know better
             angles, doubt = ([gaze.yaw, gaze.pitch, 0.0], 0.0) if gaze else (angles, BLIND_SIGMA)
         else:
             head_source = "face"
-        by_head = bundled_net().angles(keypoints) if head_source == "face" else angles[:2]
+        by_head = angles[:2] if subject.faceless else bundled_net().angles(keypoints)
+        if head_source == "body" and math.dist(by_head, angles[:2]) > MISREAD:
+            by_head = angles[:2]
         # The mesh reads little over 55 degrees however far a head turns.
         is_square = head_source == "face" and min(facing(*angles[:2]), facing(*by_head)) >= _MIN_FACING
         reliable = is_square and is_confirmed(location, reading.eyes)
@@ -140,6 +146,13 @@ class Measurer:
             # The wait varies with the place, or all who were found together would be read together.
             face.low_resolution_wait = LOW_RESOLUTION_FRAMES - 2 + int(location.landmarks.box[0]) % 3
         return face.low_resolution_gaze
+
+
+def _in_profile(yaw: float, pitch: float, pose: _core.Pose) -> list[float]:
+    """Where a profile begins, the two networks are about as good. Further round, the mesh falls behind."""
+    across, up = pose.yaw - yaw, pose.pitch - pitch
+    share = min(max(1 - math.hypot(across, up) / SHORT_BY, 0), 0.5)
+    return [yaw + share * across, pitch + share * up]
 
 
 def is_confirmed(location: Location, eyes: Eyes) -> bool:

@@ -14,7 +14,7 @@ from gazesdk.face.regions import head_crop
 
 # The network is most exact on a head in the middle of its crop, so it runs again when its answer moves the
 # box by more than this share of its side.
-MAX_DRIFT = 0.15
+MAX_DRIFT = 0.07
 MAX_PASSES = 3
 PROFILE_TURN = 58.0  # degrees, past which Face Mesh reads a turn short
 HOPELESS = 0.02  # a presence below which the box that it gives means nothing

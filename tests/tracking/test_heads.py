@@ -39,8 +39,10 @@ def test_a_head_keeps_its_id_and_its_direction_all_the_way_round(min_face, color
     assert {face.id for face in faces} == {0}
     for yaw, face in list(zip(yaws, faces, strict=True))[2::3]:
         for part in (face.head, face.viewing) if yaw >= 90 else (face.head,):
-            # Long hair hides which way the back of a head is turned.
-            assert abs(part.yaw) > 135 if yaw >= 150 else error(part, sign * yaw) < WITHIN
+            if yaw >= 120:  # long hair hides how far round the head is, and sigma says so
+                assert abs(part.yaw) > 100 and error(part, sign * yaw) < 1.5 * face.gaze.sigma
+            else:
+                assert error(part, sign * yaw) < WITHIN
         if yaw >= 90:
             assert (face.reliable, face.head.source, face.eyes.closed) == (False, "body", False)
         elif yaw <= 30:
