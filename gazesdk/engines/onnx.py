@@ -5,6 +5,7 @@ import os
 import shlex
 import weakref
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from gazesdk.arrays import Tensor
 from gazesdk.engines.record import METADATA_KEY, Record, decode_record
 from gazesdk.errors import EngineError
 
+# Metadata of an engine that was measured to lose nothing by x86's fast INT8 kernels, which saturate without
+# VNNI. The exact ones take twice as long.
+MAY_SATURATE_KEY = "gazesdk_may_saturate"
 FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises
 
 _with_threads: weakref.WeakSet[onnxruntime.InferenceSession] = weakref.WeakSet()
@@ -36,9 +40,6 @@ class OnnxRunner:
                 f"gazesdk import {shlex.quote(str(path))} --preset mobilegaze -o engine.onnx"
             )
         self.record = record or decode_record(self.metadata[METADATA_KEY], str(path))
-        if self.record.eye_state and not _has_vnni():
-            # In our eye network, saturating moves the gaze a sixtieth as far as rounding does.
-            self._session = session = open_session(path, threads, may_saturate=True)
         self.inputs = np.zeros((1, *self.record.input.shape), np.float32)
         self.past = np.zeros((1, *self.record.input.past_shape), np.float32)
         self._outputs = {
@@ -73,8 +74,7 @@ def open_session(
         options.add_free_dimension_override_by_name("batch", batch)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning wastes power
     if not (may_saturate or _has_vnni()):
-        # Only x86 reads this. Its fast INT8 kernels saturate without VNNI; the exact ones take twice as long.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.x64quantprecision", "1")  # only x86 reads this
     try:
         session = onnxruntime.InferenceSession(
             model,
@@ -86,6 +86,12 @@ def open_session(
     except Exception as error:
         name = model if isinstance(model, Path) else "the graph"
         raise EngineError(f"{name} is truncated or is not an ONNX engine: {one_line(error)}") from error
+    with suppress(UnicodeDecodeError):  # damaged metadata is for the runner to report
+        if (
+            not (may_saturate or _has_vnni())
+            and MAY_SATURATE_KEY in session.get_modelmeta().custom_metadata_map
+        ):
+            return open_session(model, threads, batch, may_saturate=True)
     if threads != 1:
         _with_threads.add(session)
     return session

@@ -137,7 +137,7 @@ def test_the_real_command_prints_only_the_cause(tmp_path):
 
 
 def test_a_failing_device_leaves_the_earlier_log(cli, video, tmp_path, monkeypatch):
-    def infer(_, image, timestamp):
+    def infer(_, image, timestamp, objects):
         if timestamp > 0.1:
             raise gazesdk.EngineError("the GPU is lost")
         return gazesdk.Result((), None, timestamp, 0, (9, 9))

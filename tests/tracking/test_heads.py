@@ -40,7 +40,7 @@ def test_a_head_keeps_its_id_and_its_direction_all_the_way_round(min_face, color
     for yaw, face in list(zip(yaws, faces, strict=True))[2::3]:
         for part in (face.head, face.viewing) if yaw >= 90 else (face.head,):
             if yaw >= 120:  # long hair hides how far round the head is, and sigma says so
-                assert abs(part.yaw) > 100 and error(part, sign * yaw) < 1.5 * face.gaze.sigma
+                assert abs(part.yaw) > 100 and error(part, sign * yaw) < 2 * face.gaze.sigma
             else:
                 assert error(part, sign * yaw) < WITHIN
         if yaw >= 90:

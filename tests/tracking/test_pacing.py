@@ -4,13 +4,15 @@ from collections import Counter
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 import gazesdk
 from gazesdk import _core
 from gazesdk.angles import angle_between
-from gazesdk.engines.loading import Loader
+from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.network import Network
+from gazesdk.engines.onnx import MAY_SATURATE_KEY
 from gazesdk.face.detection import Detector, Window
 from gazesdk_export.data.face_crops import stored_face
 from gazesdk_export.data.portraits import fitted_portraits
@@ -162,3 +164,18 @@ def test_a_mouth_that_only_the_small_network_sees_open_is_never_reported(tracker
     shut = [tracker.infer(image, n / 30).primary.mouth for n in range(3)][-1]
     monkeypatch.setattr(Network, "run", gaping)
     assert max(tracker.infer(image, n / 30).primary.mouth for n in range(3, 20)) < shut + 0.15
+
+
+def test_the_fast_int8_kernels_hardly_move_the_bundled_gaze(tmp_path):
+    """They saturate only on x86 without VNNI. Elsewhere the two engines run alike."""
+    model = onnx.load(bundled_file("eyes.int8.onnx"))
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    del metadata[MAY_SATURATE_KEY]
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, tmp_path / "exact.onnx")
+    trackers = gazesdk.Tracker(), gazesdk.Tracker(tmp_path / "exact.onnx")
+    pictures = [portrait(person, shot) for person in "abc" for shot in ("left", "down", "head_right", "up")]
+    gazes = [
+        [(g.yaw, g.pitch) for g in (still(tracker, one).gaze for one in pictures)] for tracker in trackers
+    ]
+    assert angle_between(*gazes).mean() < 0.1

@@ -14,7 +14,7 @@ class Pointwise(nn.Conv2d):
         super().__init__(inputs, outputs, 1, stride, bias=False)
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.training:
+        if self.training and input.is_contiguous(memory_format=torch.channels_last):
             return nn.functional.conv2d(input[..., :: self.stride[0], :: self.stride[1]], self.weight)
         return super().forward(input)
 
