@@ -80,10 +80,8 @@ class Associator:
     ) -> State | None:
         """The state that a detection earns, or None if it is not believed."""
         config, score, presence = self._config, proposal.detection.score, location.landmarks.presence
-        head = location.head
-        has_head = bool(
-            head and head.presence >= config.level(config.sure_head) and head.sigma <= config.sure_sigma
-        )
+        head, sigma = location.head, config.faceless_sigma if proposal.is_head else config.witness_sigma
+        has_head = bool(head and head.presence >= config.level(config.sure_head) and head.sigma <= sigma)
         has_face = location.aspect is not Aspect.HEAD and (
             not location.doubted or self._eyes.count(at.frame, location.landmarks) == 2
         )

@@ -80,7 +80,10 @@ class Config:
     sure_mesh: float = 0.0
     witnessed_detector: float = 0.0  # with two eyes or a sure head in view
     sure_head: float = 0.94  # the head network's presence
-    sure_sigma: float = 50.0  # and its doubt in degrees, which is large for round things that are no heads
+    # And its doubt in degrees, which is large for round things that are no heads. A head that shows its face
+    # reads better than one that does not.
+    witness_sigma: float = 28.0
+    faceless_sigma: float = 50.0
 
     def level(self, share: float) -> float:
         return self.min_confidence + share * (1 - self.min_confidence)
