@@ -5,6 +5,7 @@ docs/performance.md gives the protocols.
 
 import csv
 import math
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,7 @@ from gazesdk_export.render.avatar_sprites import HEAD_PIXELS, SIDE, avatar_sprit
 from gazesdk_export.training.heads import POINTING_PEOPLE
 
 BEYOND, WITHIN = 60, 30  # degrees
+TURNING_CLIPS = "cabin_head_down.mp4", "cabin_looks_behind.mp4", "cabin_night_head_turns.mp4"
 RENDER_SIDE, RENDERS_PER_FILE = 320, 24
 
 
@@ -84,10 +86,24 @@ def precisions(clip: Path) -> str:
     return f"{clip.name}: {np.mean(apart) if apart else 0:.2f}° over {len(apart)} faces"
 
 
+def turned_cost(clip: Path) -> str:
+    """To set beside MediaPipe's time in speed.py."""
+    tracker, seconds = gazesdk.Tracker(max_faces=1), []
+    with open_source(clip) as frames:
+        for frame in frames:
+            started = time.thread_time()
+            face = tracker.infer(frame.image, frame.timestamp).primary
+            if face and face.head.source == "body":
+                seconds.append(time.thread_time() - started)
+    return (
+        f"{clip.name}: {1000 * np.mean(seconds):.2f} ms for each of {len(seconds)} frames with a turned head"
+    )
+
+
 def main(
     data: Path,
     parts: Annotated[
-        list[str] | None, typer.Argument(help="turned, renders or int8; without any, all.")
+        list[str] | None, typer.Argument(help="turned, renders, cost or int8; without any, all.")
     ] = None,
     avatars: Annotated[Path | None, typer.Option(help="VALID's folder of .glb files.")] = None,
 ) -> None:
@@ -97,6 +113,8 @@ def main(
             print(turned(data, folder, False), turned(data, folder, True), sep="\n", flush=True)
     if avatars and (not parts or "renders" in parts):
         print(*renders(avatars), sep="\n", flush=True)
+    if not parts or "cost" in parts:
+        print(*(turned_cost(data / "videos" / name) for name in TURNING_CLIPS), sep="\n", flush=True)
     if not parts or "int8" in parts:
         for clip in sorted(path for path in (data / "videos").iterdir() if path.suffix != ".csv"):
             print(precisions(clip), flush=True)

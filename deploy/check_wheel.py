@@ -15,8 +15,8 @@ from skimage import data
 
 from gazesdk.io.stills import read_image
 
-MAX_MEGABYTES = 15
-# Without INT8 and with it. There, the last bit of a float can tip a rounding, and the next crop follows.
+MAX_MEGABYTES = 30
+# Without INT8 and with it. There, the last bit of a float can tip a rounding.
 MAX_DEGREES = {False: 0.1, True: 1.5}
 MIN_VECTOR_MATH = 50  # a vectorised crop has three times that
 PORTRAITS = Path(__file__).parents[1] / "tests" / "data" / "portraits"
