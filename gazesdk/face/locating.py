@@ -40,6 +40,7 @@ RESIZED = 1.6  # a head so many times larger or smaller than expected is some ot
 # Face Mesh is wrong if it is off by so many degrees, and by so many of the head network's sigmas.
 CONTRADICTION, CONTRADICTION_SIGMAS = 35.0, 2.5
 REVERSED = -0.3  # the cosine between the two networks' lines through the eyes, as the picture shows them
+READ_ONCE_SIGMA = 15.0  # degrees; a surer reading gains next to nothing from a second
 SURE_SIGMA = 18.0  # degrees; two eyes where the mesh put them outweigh a head that is read less well
 
 _WELL_FACING = math.cos(math.radians(48))  # nearer to a profile, a small change can make it one
@@ -63,7 +64,12 @@ class Locator:
             landmarks, calm = self._followed(frame, lens, anchor.landmarks, last.keyframe)
         held = anchor if similarity >= UNCHANGED else None
         if last.aspect is not Aspect.FACE:
-            head = last.head if held else self._head(frame, anchor.head_box)
+            head = last.head
+            # An unsure head gets one more look once it holds still, from the box that it then has.
+            if not (held and head and (head.sigma <= READ_ONCE_SIGMA or head.box != anchor.head)):
+                head = self._head(frame, anchor.head_box)
+            if head and head.faces_camera and last.aspect is Aspect.HEAD and not last.may_show_face:
+                return None  # it has just turned back
             if head and (landmarks is None or _contradicts(head, landmarks)):
                 return self._by_head(frame, lens, head, held)
             return self._by_face(frame, landmarks, head, last.keyframe, held) if landmarks else None
@@ -110,7 +116,7 @@ class Locator:
         held: Anchor | None = None,
     ) -> Location | None:
         """Face Mesh's fit if the head in the box bears it out, else what that head shows."""
-        head = self._head(frame, box)
+        head = self._head(frame, box, at_keyframe=True)
         if fit and head:  # the eye network settles any dispute
             is_wrong, is_doubted = _contradicts(head, fit), fit.presence < self._min_presence
             eyes = self._eyes.count(frame, fit) if is_wrong or is_doubted or not head.faces_camera else None
@@ -184,9 +190,10 @@ class Locator:
         fit = self._meshed(frame, lens, placed) if placed else None
         return fit if fit and not _contradicts(head, fit) else None
 
-    def _head(self, frame: _core.Frame, box: Box) -> WholeHead | None:
+    def _head(self, frame: _core.Frame, box: Box, at_keyframe: bool = False) -> WholeHead | None:
         head = self._heads.read(frame, box)
-        if head.presence >= HOPELESS and (head.facing < _WELL_FACING or head.sigma > SURE_SIGMA):
+        may_overrule = head.facing < _WELL_FACING or head.sigma > SURE_SIGMA
+        if head.presence >= HOPELESS and (may_overrule if at_keyframe else head.sigma > READ_ONCE_SIGMA):
             head = self._heads.read_twice(frame, head)
         fits = 1 / RESIZED <= side(head.box) / side(box) <= RESIZED
         return head if fits and head.presence >= HEAD_PRESENCE else None

@@ -72,6 +72,15 @@ class Associator:
         thumbnails = location.anchor.thumbnail, track.face.location.anchor.thumbnail
         return not track.after_cut or correlation(*thumbnails) >= self._config.same_face
 
+    def holds_up(self, track: Track, location: Location) -> bool:
+        """A head whose face was never seen must stay as sure as at first, or a knee would last."""
+        is_unproven = not track.was_confirmed and location.aspect is Aspect.HEAD
+        return not is_unproven or self._is_sure(location, self._config.faceless_sigma)
+
+    def _is_sure(self, location: Location, sigma: float) -> bool:
+        head, config = location.head, self._config
+        return head is not None and head.presence >= config.level(config.sure_head) and head.sigma <= sigma
+
     def has_room(self, found: Found) -> bool:
         return sum(track.state is not State.TENTATIVE for track in found) < self._config.max_faces
 
@@ -80,8 +89,9 @@ class Associator:
     ) -> State | None:
         """The state that a detection earns, or None if it is not believed."""
         config, score, presence = self._config, proposal.detection.score, location.landmarks.presence
-        head, sigma = location.head, config.faceless_sigma if proposal.is_head else config.witness_sigma
-        has_head = bool(head and head.presence >= config.level(config.sure_head) and head.sigma <= sigma)
+        has_head = self._is_sure(
+            location, config.faceless_sigma if proposal.is_head else config.witness_sigma
+        )
         has_face = location.aspect is not Aspect.HEAD and (
             not location.doubted or self._eyes.count(at.frame, location.landmarks) == 2
         )

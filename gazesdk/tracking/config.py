@@ -117,4 +117,5 @@ def config_for(
         sure_detector=0.4,
         sure_mesh=0.96,
         witnessed_detector=0.2,
+        sure_head=0.996,
     )

@@ -105,11 +105,15 @@ class MultiTracker:
             found |= {t: t.face.location for t in unsure if t not in keyframes and t.match >= config.matched}
         for track in keyframes:
             location = self._locator.keyframe(at.frame, at.lens, track.face.location)
-            if location and self._associator.is_same(track, location):
-                stays = location.aspect is Aspect.HEAD and track.state is State.TENTATIVE
-                track.examine(location, track.state if stays else State.CONFIRMED, at.now)
+            if (
+                location
+                and self._associator.is_same(track, location)
+                and self._associator.holds_up(track, location)
+            ):
+                stays = location.aspect is Aspect.HEAD and track.state is not State.CONFIRMED
+                track.examine(location, State.TENTATIVE if stays else State.CONFIRMED, at.now)
                 (faceless if location.may_show_face else found)[track] = location
-        found = one_for_each_face(found)
+        found = one_for_each_face({t: one for t, one in found.items() if self._associator.holds_up(t, one)})
         missing = [track for track in self.visible + self._lost if track not in found]
         return _Seen(found, faceless, measured, missing, keyframes)
 

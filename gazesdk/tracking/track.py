@@ -35,6 +35,7 @@ class Track:
     surroundings_checked: float = -math.inf
     motion: MotionModel | None = None
     match: float = 0.0  # its template's correlation where it is expected in this frame
+    was_confirmed: bool = False  # ever
     after_cut: bool = False  # the scene has changed, so whoever is there now must prove to be the same
 
     @property
@@ -45,6 +46,7 @@ class Track:
         """Notes a keyframe, or a detection with this score."""
         self.state, self.score = state, max(detected, location.presence)
         self.examined, self.examined_anchor = now, location.anchor
+        self.was_confirmed |= state is State.CONFIRMED
 
     def update(self, measurement: Measurement, now: float) -> None:
         self.face.location, self.measurement, self.seen, self.after_cut = (
