@@ -31,7 +31,13 @@ def read_crops(
     else:
         results = network.run(frame, [crop.to_frame for crop in crops])
     for crop, outputs in zip(crops, results, strict=True):
-        seen = decode_gaze(record.output, outputs)
-        yaw, pitch = _core.upright_angles(seen.yaw, seen.pitch, crop.slope)
+        seen = upright_gaze(network, crop, outputs)
         sigma = outputs["sigma"].item() if record.eye_state else max(seen.sigma, record.sigmas.face or 0)
-        yield GazeReading(yaw, pitch, sigma), crop, outputs
+        yield GazeReading(seen.yaw, seen.pitch, sigma), crop, outputs
+
+
+def upright_gaze(network: Network, crop: GazeCrop, outputs: dict[str, Tensor]) -> GazeReading:
+    """The network's answer, with the turn of its crop taken out."""
+    seen = decode_gaze(network.record.output, outputs)
+    yaw, pitch = _core.upright_angles(seen.yaw, seen.pitch, crop.slope)
+    return GazeReading(yaw, pitch, seen.sigma)

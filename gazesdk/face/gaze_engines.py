@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol
 from gazesdk import _core
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.clips import empty_past, remember
-from gazesdk.engines.decoding import GazeReading, decode_gaze
+from gazesdk.engines.decoding import GazeReading
 from gazesdk.engines.network import Network
 from gazesdk.engines.record import FEATURES, HeadBox
 from gazesdk.face.eyes import EyeReading
-from gazesdk.face.gaze import read_gaze
+from gazesdk.face.gaze import read_gaze, upright_gaze
 from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.regions import gaze_crop, head_crop
 
@@ -88,9 +88,7 @@ class _EveryFrame:
         for subject, past, crop, outputs in zip(subjects, pasts, crops, results, strict=True):
             if spec.frames > 1:
                 remember(past, outputs[FEATURES])
-            seen = decode_gaze(self._record.output, outputs)
-            yaw, pitch = _core.upright_angles(seen.yaw, seen.pitch, crop.slope)
-            readings.append(self._usable(subject, GazeReading(yaw, pitch, seen.sigma)))
+            readings.append(self._usable(subject, upright_gaze(self._network, crop, outputs)))
         return readings
 
     def _usable(self, subject: Subject, gaze: GazeReading) -> GazeReading | None:

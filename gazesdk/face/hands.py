@@ -29,10 +29,8 @@ HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
 CHIN, MOUTH, EYES = 8, [62, 66], [68, 69]
 IN_FRONT, BELOW_EAR = 0.14, 0.4  # in head sizes, and in the way from the eyes to the chin
-SMALLEST, LARGEST = (
-    0.12,
-    0.9,
-)  # from wrist to knuckles in head sizes; any other hand is much nearer or farther
+# From wrist to knuckles, in head sizes. Any other hand is much nearer or farther.
+SMALLEST, LARGEST = 0.12, 0.9
 COVERS, TOUCHES = 0.13, 0.3  # head sizes from the nearest point of the hand
 
 
