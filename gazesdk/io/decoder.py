@@ -21,6 +21,10 @@ except ImportError as error:
 END_SLACK_SECONDS = 0.5  # between a file's stated length and the end of its last packet
 NO_TIMESTAMPS, CLOCK_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT
 TURNS = ((), (("transpose", "cclock"),), (("hflip", None), ("vflip", None)), (("transpose", "clock"),))
+# Before 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise. 19 has no such option.
+LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 class Decoded(NamedTuple):
@@ -48,7 +52,7 @@ class Decoder:
         except OSError as error:
             raise SourceError(f"cannot read {path}: {error.strerror}") from error
         self._container, self._stream = _open(path, start, self._next_start or 0)
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._layout: _Layout | None = None
         self._read_to = 0
 
@@ -174,14 +178,15 @@ def _converter(layout: _Layout) -> av.filter.Graph:
 
 def _open(path: Path, start: int, end: int) -> tuple[av.container.InputContainer, av.VideoStream]:
     name = f"file:{path.absolute()}"
+    address = f"subfile,,start,{start},end,{end},,:{name}" if start or end else name
     # PyAV would have FFmpeg make up missing stamps, which holds back all packets at a clock's restart.
-    options = {"fflags": "-genpts", "merge_pmt_versions": "1"}
+    options = {"fflags": "-genpts"}
     try:
-        container = av.open(
-            f"subfile,,start,{start},end,{end},,:{name}" if start or end else name,
-            container_options=options,
-            metadata_errors="replace",
-        )
+        container: av.container.InputContainer = av.open(address, container_options=options, **LENIENT_TAGS)
+        if container.format.name == "mpegts":  # PyAV warns when any other format is given this option
+            container.close()
+            options["merge_pmt_versions"] = "1"
+            container = av.open(address, container_options=options, **LENIENT_TAGS)
     except av.FFmpegError as error:
         raise SourceError(f"{path} is damaged or is not a video") from error
     for stream in container.streams.video:

@@ -188,3 +188,10 @@ def test_what_runs_in_a_vehicle_needs_no_pyav():
     """Its wheels are under the GPL."""
     code = "import sys; sys.modules['av'] = None; import gazesdk.cli.monitor, gazesdk.driver.trip, gazesdk.io"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.filterwarnings("error")
+def test_tags_that_are_not_utf8_cause_no_error_or_warning(ffmpeg):
+    video = ffmpeg("tagged.mkv", after=["-c", "copy", "-metadata", b"title=cam\xe9ra"])
+    assert b"cam\xe9ra" in video.read_bytes()
+    assert times(video) == steady(50)
