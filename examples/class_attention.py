@@ -12,8 +12,8 @@ from collections import defaultdict
 import gazesdk
 from gazesdk.io import open_source
 
-MARGIN = 0.15  # of the screen's size: a gaze is measured to a few degrees, so one just past the edge counts
-LEAST_SECONDS = 1.0  # in view, to be listed
+MARGIN = 0.15  # of the screen's size. Gaze has a few degrees of error, so a look just past the edge counts.
+LEAST_SECONDS = 1.0  # people who are in view for less are not listed
 
 video, width, height, *engine = sys.argv[1:]
 screen = gazesdk.Screen.below_camera(float(width), float(height))
@@ -31,7 +31,7 @@ with open_source(video) as frames:
         for face in tracker.infer(frame.image, frame.timestamp).faces:
             place = screen.looked_at(face.gaze)
             seen[face.id] += seconds
-            # Eyes that are too small or hidden leave the head's direction, which is a rougher guide.
+            # When the eyes are too small or hidden, the gaze is only the head's direction.
             if face.gaze.source == "eyes" or face.eyes.closed:
                 by_eyes[face.id] += seconds
             # The angles of a face in profile read too small, and would often land on the screen.

@@ -1,4 +1,6 @@
-"""Tells what people far below look at: `python examples/drone_observer.py VIDEO DETECTOR.onnx [GIMBAL.csv]`.
+"""Prints what people below a drone look at.
+
+`python examples/drone_observer.py VIDEO DETECTOR.onnx [GIMBAL.csv]`
 
 GIMBAL.csv has a row for each frame, with the columns yaw, pitch, roll and zoom.
 """

@@ -1,4 +1,4 @@
-"""Tells what people look at in 3-D: `python examples/two_cameras.py RIG.json FIRST SECOND DETECTOR.onnx`.
+"""Prints what people look at in 3-D: `python examples/two_cameras.py RIG.json FIRST SECOND DETECTOR.onnx`.
 
 FIRST and SECOND are videos that start together. RIG.json lists each camera as OpenCV calibrated it:
 [{"camera": {"width": ..., "height": ..., "fx": ..., "fy": ..., "cx": ..., "cy": ...},

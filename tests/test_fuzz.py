@@ -189,7 +189,7 @@ def log_text():
 
 
 def test_settings(tmp_path):
-    manual = (Path(__file__).parents[1] / "docs" / "monitor.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs" / "monitor-settings.md").read_text("utf-8")
     good = re.sub(" *#.*", "", max(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL), key=len))
     results = [gazesdk.Result.from_dict(json.loads(line)) for line in log_text().splitlines()]
     good += (

@@ -58,7 +58,7 @@ def test_a_mistake_is_named(tmp_path, text, named):
 
 
 def test_the_manual_gives_the_true_defaults(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "monitor.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "monitor-settings.md").read_text("utf-8")
     listed = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     for index, text in enumerate(listed):
         (tmp_path / f"{index}.toml").write_text(text, "utf-8")

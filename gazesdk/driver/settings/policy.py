@@ -1,7 +1,7 @@
 """Every threshold of the monitor, with its source. Times are in seconds, and angles in degrees.
 
 "Clips" marks a value that was chosen with real cabin clips in view. One with no source is our own judgement.
-docs/monitor.md gives the references.
+docs/monitor-rules.md gives the references.
 """
 
 from typing import Annotated, Literal
