@@ -62,8 +62,8 @@ def paper_method(samples: Sequence[Sample], recipe: Recipe) -> Method:
 
 def pointing_of(pointing: Path, people: Sequence[str], scale: float, net: ViewingNet) -> list[Sample]:
     """The protocol's pictures of these people, through a tracker whose network has not seen them."""
-    tracker, samples = Tracker(min_face=None if scale == 1 else 32), []
     with mock.patch("gazesdk.face.measuring.bundled_net", lambda: net):
+        tracker, samples = Tracker(min_face=None if scale == 1 else 32), []
         for row in csv.DictReader((pointing / "labels.csv").read_text().splitlines()):
             angles = float(row["head_yaw"]), float(row["head_pitch"])
             sample = Sample(row["subject"], direction_of(*angles), None)

@@ -4,10 +4,11 @@
 #include <string>
 
 #include "bins.h"
-#include "crop.h"
 #include "detections.h"
-#include "keypoints.h"
+#include "levels.h"
+#include "matching.h"
 #include "pose.h"
+#include "sectors.h"
 #include "smoothing.h"
 #include "view.h"
 
@@ -17,10 +18,6 @@ namespace {
 constexpr py::ssize_t kMaxSide = 1 << 16;
 constexpr py::ssize_t kDetectionValues = std::tuple_size_v<Detection>;
 
-Mat3 transform_of(const Array<double>& array) { return from_array<Mat3>(array, "to_frame"); }
-
-Keypoints keypoints_of(const Array<float>& array) { return from_array<Keypoints>(array, "keypoints"); }
-
 Color color_named(const std::string& name) {
   if (name == "gray") return Color::kGray;
   if (name == "bgr") return Color::kBgr;
@@ -28,10 +25,15 @@ Color color_named(const std::string& name) {
   throw py::value_error("unknown colour order " + name);
 }
 
-struct HeldFrame {
-  py::object pixels;  // keeps the memory alive
-  Frame frame;
-};
+SquarePicture square_of(const Array<float>& array, const char* name) {
+  require_shape(array, {1, kAny, kAny}, name);
+  require_shape(array, {1, array.shape(1), array.shape(1)}, name);
+  return {array.data(), static_cast<int>(array.shape(1))};
+}
+
+Shape shape_of(const InputFormat& format) {
+  return {format.planes(), format.picture.height, format.plane_width()};
+}
 
 Plane plane_of(const py::array& pixels) {
   if (pixels.ndim() < 2 || pixels.size() == 0 || pixels.shape(0) > kMaxSide || pixels.shape(1) > kMaxSide) {
@@ -82,36 +84,62 @@ void bind_pixels(py::module_& module) {
       .def(py::init(&hold_frame), "pixels"_a.noconvert(), "color"_a = "bgr")
       .def_static("deep", &hold_deep_frame, "pixels"_a.noconvert(), "bits"_a)
       .def_static("yuv", &hold_yuv_frame, "y"_a.noconvert(), "u"_a.noconvert(), "v"_a.noconvert())
+      .def_property_readonly(
+          "size", [](const HeldFrame& held) { return std::pair{held.frame.width, held.frame.height}; })
       .def_property_readonly("width", [](const HeldFrame& held) { return held.frame.width; })
       .def_property_readonly("height", [](const HeldFrame& held) { return held.frame.height; });
 
-  py::class_<TensorFormat>(module, "Cropper")
+  py::class_<InputFormat>(module, "Cropper")
       .def(py::init([](int width, int height, const std::string& color, std::array<float, 3> mean,
-                       std::array<float, 3> deviation, std::optional<float> fill, bool precise) {
+                       std::array<float, 3> deviation, std::optional<float> fill, bool precise,
+                       bool auto_exposure, bool halves, std::optional<float> noise_floor) {
              if (width < 1 || height < 1) throw py::value_error("a crop must be at least one pixel");
-             return TensorFormat{width, height, color_named(color), mean, deviation, fill, precise};
+             if (halves && (width % 2 || color != "gray")) {
+               throw py::value_error("only a grey crop of even width has halves");
+             }
+             const TensorFormat picture{width, height, color_named(color), mean, deviation, fill, precise};
+             return InputFormat{picture, auto_exposure, halves, noise_floor};
            }),
            "width"_a, "height"_a, "color"_a, "mean"_a = std::array<float, 3>{0, 0, 0},
-           "deviation"_a = std::array<float, 3>{1, 1, 1}, "fill"_a = py::none(), "precise"_a = false)
+           "deviation"_a = std::array<float, 3>{1, 1, 1}, "fill"_a = py::none(), "precise"_a = false,
+           "auto_exposure"_a = false, "halves"_a = false, "noise_floor"_a = py::none())
       .def(
           "crop",
-          [](const TensorFormat& format, const HeldFrame& held, const Array<double>& to_frame,
+          [](const InputFormat& format, const HeldFrame& held, const Array<double>& to_frame,
              py::array_t<float, py::array::c_style> tensor) {
-            require_shape(tensor, {format.channels(), format.height, format.width}, "tensor");
+            require_shape(tensor, shape_of(format), "tensor");
             const Mat3 transform = transform_of(to_frame);
             float* out = tensor.mutable_data();
-            py::gil_scoped_release released;
-            crop(held.frame, transform, format, out);
+            without_gil([&] { cut(held.frame, transform, format, out); });
           },
           "frame"_a, "to_frame"_a, "tensor"_a.noconvert())
       .def(
           "cut",
-          [](const TensorFormat& format, const HeldFrame& held, const Array<double>& to_frame) {
-            Array<float> tensor({format.channels(), format.height, format.width});
-            crop(held.frame, transform_of(to_frame), format, tensor.mutable_data());
+          [](const InputFormat& format, const HeldFrame& held, const Array<double>& to_frame) {
+            Array<float> tensor(shape_of(format));
+            cut(held.frame, transform_of(to_frame), format, tensor.mutable_data());
             return tensor;
           },
-          "frame"_a, "to_frame"_a);
+          "frame"_a, "to_frame"_a)
+      .def(
+          "prepare",
+          [](const InputFormat& format, const Array<float>& picture) {
+            const TensorFormat& plain = format.picture;
+            require_shape(picture, {plain.channels(), plain.height, plain.width}, "picture");
+            Array<float> tensor(shape_of(format), picture.data());
+            prepare(format, tensor.mutable_data());
+            return tensor;
+          },
+          "picture"_a);
+  module.def(
+      "match_template",
+      [](const Array<float>& patch, const Array<float>& picture, double flat, double pull) {
+        const SquarePicture wanted = square_of(patch, "patch"), seen = square_of(picture, "picture");
+        if (wanted.side < 1 || wanted.side > seen.side)
+          throw py::value_error("the patch must fit the picture");
+        return match_template(wanted, seen, flat, pull);
+      },
+      "patch"_a, "picture"_a, "flat"_a, "pull"_a);
 }
 
 void bind_decoding(py::module_& module) {
@@ -124,13 +152,10 @@ void bind_decoding(py::module_& module) {
         require_shape(anchors, {logits.size(), 2}, "anchors");
         const Mat3 transform = transform_of(to_frame);
         const size_t count = logits.size();
-        std::vector<Detection> found;
-        {
-          py::gil_scoped_release released;
-          found =
-              decode_detections(offsets.data(), logits.data(), anchors.data(), count, transform, threshold);
-        }
-        return to_array(found);
+        return to_array(without_gil([&] {
+          return decode_detections(offsets.data(), logits.data(), anchors.data(), count, transform,
+                                   threshold);
+        }));
       },
       "offsets"_a, "logits"_a, "anchors"_a, "to_frame"_a, "threshold"_a);
   module.def(
@@ -139,11 +164,7 @@ void bind_decoding(py::module_& module) {
         require_shape(detections, {kAny, kDetectionValues}, "detections");
         std::vector<Detection> rows(detections.shape(0));
         std::copy_n(detections.data(), detections.size(), reinterpret_cast<float*>(rows.data()));
-        {
-          py::gil_scoped_release released;
-          rows = suppress(std::move(rows), max_iou);
-        }
-        return to_array(rows);
+        return to_array(without_gil([&] { return suppress(std::move(rows), max_iou); }));
       },
       "detections"_a, "max_iou"_a);
   module.def(
@@ -178,11 +199,7 @@ void bind_keypoints(py::module_& module) {
       },
       "mesh"_a, "to_frame"_a);
   module.def(
-      "bounding_box",
-      [](const Array<float>& keypoints) {
-        const auto [x0, y0, x1, y1] = bounding_box(keypoints_of(keypoints));
-        return std::tuple{x0, y0, x1, y1};
-      },
+      "bounding_box", [](const Array<float>& keypoints) { return box_of(keypoints_of(keypoints)); },
       "keypoints"_a);
   module.def(
       "lip_gap", [](const Array<float>& keypoints) { return lip_gap(keypoints_of(keypoints)); },
@@ -212,9 +229,7 @@ void bind_geometry(py::module_& module) {
       .def_readonly("pixels_per_radian", &View::pixels_per_radian)
       .def(
           "vector_of",
-          [](const View& view, double yaw, double pitch) {
-            return Array<double>(3, view.vector_of(yaw, pitch).data());
-          },
+          [](const View& view, double yaw, double pitch) { return to_array(view.vector_of(yaw, pitch)); },
           "yaw"_a, "pitch"_a)
       .def("angles_along", &View::angles_along, "vector"_a);
   py::class_<Lens>(module, "Lens")
@@ -229,7 +244,7 @@ void bind_geometry(py::module_& module) {
       .def_readonly("between_eyes", &Pose::between_eyes)
       .def_readonly("eye_distance", &Pose::eye_distance)
       .def_readonly("eye_slope", &Pose::eye_slope)
-      .def_property_readonly("origin", [](const Pose& pose) { return Array<double>(3, pose.origin.data()); });
+      .def_property_readonly("origin", [](const Pose& pose) { return to_array(pose.origin); });
   module.def(
       "head_pose",
       [](const Array<float>& keypoints, const Array<float>& axes, const Lens& lens) {
@@ -254,6 +269,7 @@ void bind_geometry(py::module_& module) {
         return to_array(turned_crop(x, y, scale, degrees, width, height));
       },
       "x"_a, "y"_a, "scale"_a, "degrees"_a, "width"_a, "height"_a);
+  module.def("sector_of", &sector_of, "yaw"_a, "pitch"_a);
   module.def("upright_angles", &upright_angles, "yaw"_a, "pitch"_a, "degrees"_a);
 }
 
@@ -265,5 +281,5 @@ PYBIND11_MODULE(_core, module) {
   gazesdk::bind_decoding(module);
   gazesdk::bind_keypoints(module);
   gazesdk::bind_geometry(module);
-  gazesdk::bind_long_distance(module);
+  gazesdk::bind_measuring(module);
 }

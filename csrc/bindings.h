@@ -7,6 +7,9 @@
 
 #include <cstring>
 
+#include "crop.h"
+#include "keypoints.h"
+
 namespace py = pybind11;
 using namespace py::literals;
 
@@ -39,9 +42,37 @@ template <typename Rows>
 auto to_array(const Rows& rows) {
   using Row = typename Rows::value_type;
   using T = typename Row::value_type;
-  return Array<T>({rows.size(), std::tuple_size_v<Row>}, reinterpret_cast<const T*>(rows.data()));
+  // Given the values, the constructor would copy them through a second array.
+  Array<T> array({rows.size(), std::tuple_size_v<Row>});
+  std::copy_n(reinterpret_cast<const T*>(rows.data()), array.size(), array.mutable_data());
+  return array;
 }
 
-void bind_long_distance(py::module_& module);
+inline Array<double> to_array(const Vec3& vector) {
+  Array<double> array(vector.size());
+  std::copy(vector.begin(), vector.end(), array.mutable_data());
+  return array;
+}
+
+inline Mat3 transform_of(const Array<double>& array) { return from_array<Mat3>(array, "to_frame"); }
+
+inline Keypoints keypoints_of(const Array<float>& array) { return from_array<Keypoints>(array, "keypoints"); }
+
+inline std::tuple<float, float, float, float> box_of(const Keypoints& keypoints) {
+  return std::tuple_cat(bounding_box(keypoints));
+}
+
+template <typename Work>
+auto without_gil(Work work) {
+  py::gil_scoped_release released;
+  return work();
+}
+
+struct HeldFrame {
+  py::object pixels;  // keeps the memory alive
+  Frame frame;
+};
+
+void bind_measuring(py::module_& module);
 
 }  // namespace gazesdk

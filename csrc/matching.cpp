@@ -9,7 +9,7 @@
 namespace gazesdk {
 namespace {
 
-std::vector<float> centred(const Square& square) {
+std::vector<float> centred(const SquarePicture& square) {
   std::vector<float> levels(square.levels, square.levels + square.side * square.side);
   const float mean = std::accumulate(levels.begin(), levels.end(), 0.0) / levels.size();
   for (float& level : levels) level -= mean;
@@ -38,7 +38,7 @@ double peak(double before, double at, double after) {
 }  // namespace
 
 GAZESDK_FOR_EACH_CPU
-Vec3 match_template(const Square& patch, const Square& picture, double flat, double pull) {
+Vec3 match_template(const SquarePicture& patch, const SquarePicture& picture, double flat, double pull) {
   const std::vector<float> wanted = centred(patch), seen = centred(picture);
   const int places = picture.side - patch.side + 1;
   const double count = wanted.size(), floor = flat * flat * count;

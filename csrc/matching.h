@@ -5,7 +5,7 @@
 
 namespace gazesdk {
 
-struct Square {
+struct SquarePicture {
   const float* levels;
   int side;
 };
@@ -13,6 +13,6 @@ struct Square {
 // How far right of and below the picture's middle the patch fits best, and their normalised cross-correlation
 // there. Levels that deviate by less than `flat` count as no pattern, and two pictures with none are alike.
 // A place at the picture's edge must be better by `pull` than one in the middle, so the nearer of twins wins.
-Vec3 match_template(const Square& patch, const Square& picture, double flat, double pull);
+Vec3 match_template(const SquarePicture& patch, const SquarePicture& picture, double flat, double pull);
 
 }  // namespace gazesdk

@@ -4,8 +4,10 @@
 
 namespace gazesdk {
 
+namespace {
+
 GAZESDK_FOR_EACH_CPU
-std::vector<float> Perceptron::run(const float* inputs) const {
+std::vector<float> through(const std::vector<Layer>& layers, const float* inputs) {
   std::vector<float> values(inputs, inputs + layers.front().inputs);
   for (const Layer& layer : layers) {
     std::vector<float> sums(layer.weights.end() - layer.outputs, layer.weights.end());
@@ -19,5 +21,9 @@ std::vector<float> Perceptron::run(const float* inputs) const {
   }
   return values;
 }
+
+}  // namespace
+
+std::vector<float> Perceptron::run(const float* inputs) const { return through(layers, inputs); }
 
 }  // namespace gazesdk

@@ -1,7 +1,12 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+BLIND_SIGMA: float
+MIN_VISIBILITY: float
+SHUT: float
+THUMBNAIL_SIDE: int
 
 class Frame:
     def __init__(self, pixels: NDArray[np.uint8], color: str = "bgr") -> None: ...
@@ -9,6 +14,8 @@ class Frame:
     def deep(pixels: NDArray[np.uint16], bits: int) -> Frame: ...
     @staticmethod
     def yuv(y: NDArray[np.uint8], u: NDArray[np.uint8], v: NDArray[np.uint8]) -> Frame: ...
+    @property
+    def size(self) -> tuple[int, int]: ...
     @property
     def width(self) -> int: ...
     @property
@@ -24,9 +31,13 @@ class Cropper:
         deviation: Sequence[float] = ...,
         fill: float | None = None,
         precise: bool = False,
+        auto_exposure: bool = False,
+        halves: bool = False,
+        noise_floor: float | None = None,
     ) -> None: ...
     def crop(self, frame: Frame, to_frame: ArrayLike, tensor: NDArray[np.float32]) -> None: ...
     def cut(self, frame: Frame, to_frame: ArrayLike) -> NDArray[np.float32]: ...
+    def prepare(self, picture: ArrayLike) -> NDArray[np.float32]: ...
 
 class OneEuroFilter:
     def __init__(self, rest_hz: float, hz_per_speed: float, speed_hz: float) -> None: ...
@@ -77,6 +88,76 @@ class Perceptron:
     def __init__(self, layers: Sequence[ArrayLike]) -> None: ...
     def run(self, inputs: ArrayLike) -> list[float]: ...
 
+class Landmarks:
+    @property
+    def keypoints(self) -> NDArray[np.float32]:
+        """A copy, in 70x3 pixels. The last two are the middles of the eyes."""
+    @property
+    def box(self) -> tuple[float, float, float, float]: ...
+    @property
+    def pose(self) -> Pose: ...
+    @property
+    def lip_gap(self) -> float: ...
+    @property
+    def presence(self) -> float: ...
+    @property
+    def mouth(self) -> float: ...
+    @property
+    def eye_distance(self) -> float: ...
+    def turn_from(self, yaw: float, pitch: float) -> float: ...
+    def ray(self, yaw: float, pitch: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """A gaze's unit vector and its origin, in the camera's frame."""
+
+class Network:
+    def __init__(
+        self,
+        cropper: Cropper,
+        inputs: NDArray[np.float32],
+        outputs: dict[str, NDArray[np.float32]],
+        run: Callable[[int], object],
+        on_cut: Callable[[float], None] | None = None,
+    ) -> None: ...
+
+class Follower:
+    def __init__(self, network: Network, span: float, axes: ArrayLike) -> None: ...
+    def estimate(
+        self, frame: Frame, near: Landmarks
+    ) -> tuple[NDArray[np.float64], NDArray[np.float32], float, float]:
+        """The crop, the keypoints in it, their logit, and the mouth."""
+    def follow(
+        self, frame: Frame, lens: Lens, near: Landmarks, thumbnail: ArrayLike, offset: ArrayLike
+    ) -> tuple[Landmarks | None, float, float, NDArray[np.float32]]:
+        """The landmarks, their logit, the correlation with `thumbnail` under `near`, and their thumbnail."""
+
+_Axis = tuple[str, int, int, float, float]
+
+class EyeReader:
+    def __init__(self, network: Network, span: float, yaw: _Axis, pitch: _Axis) -> None: ...
+    def read(
+        self, frame: Frame, faces: tuple[Landmarks | None, ...], least_for_state: float, least_for_gaze: float
+    ) -> list[tuple[float | None, float | None, bool, list[list[float]] | None, list[float] | None]]:
+        """For each: the left eye, the right eye, whether they are closed, the pupils, and the gaze."""
+
+class FaceFilter:
+    def update(
+        self,
+        viewing: Perceptron,
+        face: Landmarks,
+        pupils: Sequence[Sequence[float]] | None,
+        gaze: Sequence[float] | None,
+        from_eyes: bool,
+        low_resolution_gaze: Sequence[float] | None,
+        head: tuple[Sequence[float], float, bool] | None,
+        seconds: float | None,
+    ) -> tuple[NDArray[np.float32], list[float], list[float], list[float] | None, bool]:
+        """The keypoints, the head, the gaze, the viewing direction, and whether the face is square."""
+
+def landmarks_of(
+    keypoints: ArrayLike, axes: ArrayLike, lens: Lens, presence: float, mouth: float
+) -> Landmarks | None: ...
+def thumbnail(frame: Frame, to_frame: ArrayLike) -> NDArray[np.float32]: ...
+def face_thumbnail(frame: Frame, face: Landmarks) -> NDArray[np.float32]: ...
+def correlation(first: ArrayLike, second: ArrayLike) -> float: ...
 def decode_detections(
     offsets: ArrayLike, logits: ArrayLike, anchors: ArrayLike, to_frame: ArrayLike, threshold: float
 ) -> NDArray[np.float32]: ...
@@ -96,4 +177,5 @@ def face_crop(keypoints: ArrayLike, size: int, span: float, lift: float) -> NDAr
 def turned_crop(
     x: float, y: float, scale: float, degrees: float, width: int, height: int
 ) -> NDArray[np.float64]: ...
+def sector_of(yaw: float, pitch: float) -> int | None: ...
 def upright_angles(yaw: float, pitch: float, degrees: float) -> list[float]: ...

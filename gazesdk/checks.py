@@ -14,6 +14,8 @@ MAX_BOXES = 4096
 
 
 def number(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    if type(value) is float and low <= value <= high and -1e300 < value < 1e300:
+        return value  # as on every frame
     if (
         isinstance(value, bool)
         or not isinstance(value, float | Real)

@@ -31,10 +31,15 @@ class FrameFormat:
         if checks.number(rotate, "rotate") not in (0, 90, 180, 270):
             raise InputError(f"rotate must be 0, 90, 180 or 270, not {rotate!r}")
         self._quarter_turns, self._mirror = int(rotate) // 90, checks.flag(mirror, "mirror")
+        self._layout: object = None  # the last that passed the checks
 
     def view(self, pixels: object) -> _core.Frame:
         """The upright frame, with no pixel copied or converted."""
-        array, color = self._checked(pixels), self._color
+        # A stream's frames are all alike, and the checks cost more than the view.
+        if not (isinstance(pixels, np.ndarray) and (pixels.shape, pixels.dtype) == self._layout):
+            pixels = self._checked(pixels)
+            self._layout = pixels.shape, pixels.dtype
+        array, color = pixels, self._color
         if color in BIT_DEPTHS:
             return _core.Frame.deep(self.upright(np.atleast_3d(array)[..., 0]), BIT_DEPTHS[color])
         if color == "nv12":

@@ -25,8 +25,9 @@ class Model:
 
 
 def _square(region: dict[str, Any], size: int, mean: float, deviation: float) -> dict[str, Any]:
+    # Without the exposure, these networks miss dark faces in dim frames.
     scaling = {"mean": [mean] * 3, "deviation": [deviation] * 3}
-    return {"region": region, "width": size, "height": size, "color": "rgb", **scaling}
+    return {"region": region, "width": size, "height": size, "color": "rgb", "auto_exposure": True, **scaling}
 
 
 def _detector(path: str, size: int, grids: list[tuple[int, int]], height: int | None = None) -> Model:

@@ -40,6 +40,17 @@ def decode_gaze(spec: Output, outputs: Mapping[str, Tensor]) -> GazeReading:
     raise EngineError(f"a gaze engine cannot give the output {spec}")
 
 
+def axes_of(spec: Output) -> list[tuple[str, int, int, float, float]]:
+    """Yaw and pitch as the core reads them: tensor, first index, count, width and offset."""
+    if isinstance(spec, Bins):
+        return [(a.name, 0, a.count, a.sign * a.width, a.sign * a.offset) for a in (spec.yaw, spec.pitch)]
+    if isinstance(spec, Angles):
+        unit = math.degrees(1) if spec.unit == "radians" else 1
+        places = (spec.yaw_index, spec.yaw_sign), (1 - spec.yaw_index, spec.pitch_sign)
+        return [("angles", index, 1, sign * unit, 0) for index, sign in places]
+    raise EngineError(f"an engine that replaces the bundled one cannot give the output {spec}")
+
+
 def decode_batch(spec: Output, outputs: Mapping[str, Tensor]) -> Vector:
     """Yaw and pitch, a row for each crop."""
     crops = zip(*outputs.values(), strict=True)

@@ -8,7 +8,9 @@ from gazesdk import _core
 from gazesdk.arrays import Tensor, Transform
 from gazesdk.engines.record import Input, LevelFace, WholeFrame
 from gazesdk.engines.runner import Runner
-from gazesdk.engines.stopwatch import timed
+from gazesdk.engines.stopwatch import tally, timed
+
+CROPS = "crops"  # the stage, for a stopwatch
 
 _Crop = TypeVar("_Crop")
 
@@ -17,15 +19,21 @@ def cropper_for(spec: Input) -> _core.Cropper:
     """The crop that an engine is fed at run time, for training and calibration to use too."""
     # The networks that find faces were trained on plain bilinear crops, and their inputs are the largest.
     precise = not isinstance(spec.region, WholeFrame | LevelFace)
-    return _core.Cropper(spec.width, spec.height, spec.color, spec.mean, spec.deviation, spec.fill, precise)
+    picture = spec.width, spec.height, spec.color, spec.mean, spec.deviation, spec.fill, precise
+    return _core.Cropper(*picture, spec.auto_exposure, spec.halves, spec.noise_floor)
 
 
 class Network:
     def __init__(self, runner: Runner, name: str = "") -> None:
         self.record = runner.record
-        self._runner = runner
-        self._crop = timed(cropper_for(runner.record.input).crop, "crops")
+        self._runner, self._cropper = runner, cropper_for(runner.record.input)
+        self._crop, self._on_crop = timed(self._cropper.crop, CROPS), tally(CROPS)
         self._run = timed(runner.run, f"network {name or runner.record.role}")
+
+    def in_core(self) -> _core.Network:
+        """For the core to fill and run, with no Python in between but the runner's own."""
+        runner = self._runner
+        return _core.Network(self._cropper, runner.inputs, dict(runner.outputs), self._run, self._on_crop)
 
     def run(
         self, frame: _core.Frame, crops: Sequence[Transform], pasts: Sequence[Tensor] = ()

@@ -4,9 +4,9 @@ import ctypes
 import os
 import shlex
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -42,23 +42,32 @@ class OnnxRunner:
         self.record = record or decode_record(self.metadata[METADATA_KEY], str(path))
         self.inputs = np.zeros((1, *self.record.input.shape), np.float32)
         self.past = np.zeros((1, *self.record.input.past_shape), np.float32)
-        self._outputs = {
+        self.outputs: Mapping[str, Tensor] = {
             name: np.zeros((1, *shape), np.float32) for name, shape in self.record.output_shapes.items()
         }
         self._binding = session.io_binding()
+        self._run = _bare_run(session, self._binding)
         try:
             fed = [self.inputs, self.past] if self.past.size else [self.inputs]
             for value, tensor in zip(session.get_inputs(), fed, strict=True):
                 self._binding.bind_input(value.name, "cpu", 0, np.float32, tensor.shape, tensor.ctypes.data)
-            for name, tensor in self._outputs.items():
+            for name, tensor in self.outputs.items():
                 self._binding.bind_output(name, "cpu", 0, np.float32, tensor.shape, tensor.ctypes.data)
             self.run(1)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise EngineError(f"{path} does not match its engine record: {one_line(error)}") from error
 
     def run(self, count: int) -> Mapping[str, Tensor]:
-        self._session.run_with_iobinding(self._binding)
-        return self._outputs
+        self._run()
+        return self.outputs
+
+
+def _bare_run(session: onnxruntime.InferenceSession, binding: onnxruntime.IOBinding) -> Callable[[], object]:
+    """Goes round ONNX Runtime's Python wrapper, whose checks cost a tenth of a small network's time."""
+    try:
+        return partial(session._sess.run_with_iobinding, binding._iobinding, onnxruntime.RunOptions())
+    except AttributeError:
+        return partial(session.run_with_iobinding, binding)
 
 
 def open_session(

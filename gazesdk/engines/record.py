@@ -103,12 +103,20 @@ class Input(Part, frozen=True):
     fill: float | None = None  # the level outside the frame; None repeats the frame's edge
     frames: Annotated[int, Meta(ge=1, le=MAX_FRAMES)] = 1  # per clip; only the newest comes as a picture
     features: Annotated[int, Meta(ge=0)] = 0  # values that stand for each earlier frame
+    # Steps that follow the crop, in this order.
+    auto_exposure: bool = False  # a dim picture is brightened, up to eightfold
+    halves: bool = False  # a grey picture becomes two planes: its left half, and its right half mirrored
+    noise_floor: Positive | None = None  # each plane is standardised, as if it held this much more noise
 
     def __post_init__(self) -> None:
         if (self.frames > 1) != (self.features > 0):
             raise ValueError("a clip of several frames needs features, and a single frame has none")
         if (self.frames - 1) * self.features > MAX_PAST:
             raise ValueError(f"a clip's earlier frames may hold {MAX_PAST} features in all")
+        if self.halves and (self.width % 2 or self.color != "gray"):
+            raise ValueError("only a grey picture of even width has halves")
+        if self.picture != self and isinstance(self.region, EyePatches | NoseCentred):
+            raise ValueError("only a single picture can take the steps that follow a crop")
         if isinstance(self.region, EyePatches) and (
             self.width % 2 or min(self.width, self.height) < 4 or self.features
         ):
@@ -119,7 +127,16 @@ class Input(Part, frozen=True):
         return self.frames - 1, self.features
 
     @property
+    def picture(self) -> "Input":
+        """Without the steps that follow the crop."""
+        has_steps = self.auto_exposure or self.halves or self.noise_floor
+        plain = {"auto_exposure": False, "halves": False, "noise_floor": None}
+        return msgspec.structs.replace(self, **plain) if has_steps else self
+
+    @property
     def shape(self) -> tuple[int, int, int]:
+        if self.halves:
+            return 2, self.height, self.width // 2
         return 1 if self.color == "gray" else 3, self.height, self.width
 
 
@@ -144,11 +161,11 @@ class Mesh(Part, frozen=True, tag_field="kind", tag="mesh"):
 
 
 class Points(Part, frozen=True, tag_field="kind", tag="points"):
-    """The 70 `keypoints` themselves, and the logit of a face's `presence`."""
+    """The 70 `keypoints` themselves, the logit of a face's `presence`, and the openness of its `mouth`."""
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {"keypoints": (70, 3), "presence": (1,)}
+        return {"keypoints": (70, 3), "presence": (1,), "mouth": (1,)}
 
 
 class BinnedAxis(Part, frozen=True):

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gazesdk.angles import angle_between
 from gazesdk.arrays import Tensor
 from gazesdk.engines.decoding import decode_batch
+from gazesdk.engines.network import cropper_for
 from gazesdk.engines.onnx import OnnxRunner
 from gazesdk.engines.record import FEATURES, Input, Objects, Part, Record
 from gazesdk.engines.runner import Runner
@@ -48,14 +49,13 @@ class ExportNote(Part, frozen=True):
 
 def probes(spec: Input, count: int = PROBES) -> Tensor:
     """Smooth patterns as input tensors. They come from a formula, so that no engine carries anyone's face."""
-    probe, channel, y, x = np.ogrid[1 : count + 1, : spec.shape[0], : spec.height, : spec.width]
+    channels = spec.picture.shape[0]
+    probe, channel, y, x = np.ogrid[1 : count + 1, :channels, : spec.height, : spec.width]
     across, down = x / spec.width, y / spec.height
     waves = np.sin((5 + probe) * across + probe) * np.cos(9 * down + 2 * probe + channel / 3)
     levels = 120 + 60 * waves + 25 * np.sin(31 * across * down + 3 * probe)
-    mean, deviation = (
-        np.reshape(values[: spec.shape[0]], (-1, 1, 1)) for values in (spec.mean, spec.deviation)
-    )
-    return np.asarray((levels - mean) / deviation, np.float32)
+    mean, deviation = (np.reshape(values[:channels], (-1, 1, 1)) for values in (spec.mean, spec.deviation))
+    return np.stack([cropper_for(spec).prepare(picture) for picture in (levels - mean) / deviation])
 
 
 def run_all(runner: Runner, crops: Tensor) -> dict[str, Tensor]:

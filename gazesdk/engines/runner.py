@@ -13,7 +13,8 @@ class Runner(Protocol):
     record: Record
     inputs: Tensor  # [largest batch, *record.input.shape]
     past: Tensor  # [largest batch, *record.input.past_shape]; empty unless the engine reads clips
+    outputs: Mapping[str, Tensor]  # [largest batch, *shape] for each of `record.output_shapes`
 
     def run(self, count: int) -> Mapping[str, Tensor]:
-        """Run the first `count` inputs. The outputs, batch axis first, hold until the next call."""
+        """Run the first `count` inputs. Returns `outputs`, which hold until the next call."""
         ...

@@ -23,15 +23,26 @@ def stopwatch() -> Iterator[dict[str, float]]:
         _seconds.reset(token)
 
 
-def timed(action: Callable[_Arguments, _Value], stage: str) -> Callable[_Arguments, _Value]:
+def tally(stage: str) -> Callable[[float], None] | None:
+    """What adds seconds to a stage, if a stopwatch is running."""
     seconds = _seconds.get()
     if seconds is None:
+        return None
+
+    def add(spent: float) -> None:
+        seconds[stage] += spent
+
+    return add
+
+
+def timed(action: Callable[_Arguments, _Value], stage: str) -> Callable[_Arguments, _Value]:
+    if (add := tally(stage)) is None:
         return action
 
     def with_timing(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Value:
         started = time.perf_counter()
         value = action(*arguments, **keywords)
-        seconds[stage] += time.perf_counter() - started
+        add(time.perf_counter() - started)
         return value
 
     return with_timing

@@ -40,10 +40,10 @@ class TensorRTRunner:
             for name, tensor in self._fed.items():
                 driver.memcpy_htod_async(self._on_device[name], tensor[:count], stream)
             self._require(self._context.execute_async_v3(stream.handle), "run")
-            for name, tensor in self._outputs.items():
+            for name, tensor in self.outputs.items():
                 driver.memcpy_dtoh_async(tensor[:count], self._on_device[name], stream)
             stream.synchronize()
-        return self._outputs
+        return self.outputs
 
     def _load(self, plan: Plan, rebuild: str) -> None:
         import tensorrt
@@ -72,7 +72,7 @@ class TensorRTRunner:
         self._fed: dict[str, Tensor] = {name: pinned.pop(name) for name in fed}
         self.inputs = self._fed[self._input]
         self.past = self._fed.get(PAST, np.empty((max_batch, 0, 0), np.float32))
-        self._outputs: dict[str, Tensor] = pinned
+        self.outputs: Mapping[str, Tensor] = pinned
 
     def _require(self, succeeded: bool, action: str) -> None:
         """TensorRT reports a failure by its return value, and gives the reason in its log."""

@@ -1,9 +1,11 @@
-"""One interface for every kind of gaze engine: bundled or a user's, for one frame, a clip or a head."""
+"""One interface for every kind of gaze engine that a user brings: for one frame, a clip or a head."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from gazesdk import _core
 from gazesdk.arrays import Box, Tensor
@@ -17,7 +19,7 @@ from gazesdk.face.keypoints import Landmarks
 from gazesdk.face.regions import gaze_crop, head_crop
 
 MAX_PAUSE = 0.5  # seconds between two frames of one clip; Gaze360's are an eighth of a second apart
-BLIND_SIGMA = 111.0  # degrees; 68% of all directions lie within this of any one
+BLIND_SIGMA = _core.BLIND_SIGMA
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Clip:
     time: float = -math.inf
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     landmarks: Landmarks
     faceless: Box | None  # the head, when it shows no face
     eyes: EyeReading
@@ -40,18 +42,9 @@ class GazeEngine(Protocol):
         """Each one's gaze in the upright view, or None where this engine cannot tell."""
 
 
-def gaze_engine(network: Network | None) -> GazeEngine:
-    if network is None:
-        return _Bundled()
+def gaze_engine(network: Network) -> GazeEngine:
     spec = network.record.input
     return _EveryFrame(network) if spec.frames > 1 or isinstance(spec.region, HeadBox) else _OpenEyes(network)
-
-
-class _Bundled:
-    """The network that reads the eyes' state has read the gaze too."""
-
-    def read(self, frame: _core.Frame, subjects: Sequence[Subject], now: float) -> list[GazeReading | None]:
-        return [subject.eyes.gaze for subject in subjects]
 
 
 class _OpenEyes:
@@ -62,9 +55,7 @@ class _OpenEyes:
 
     def read(self, frame: _core.Frame, subjects: Sequence[Subject], now: float) -> list[GazeReading | None]:
         readings = read_gaze(self._network, frame, [s.landmarks for s in subjects if s.eyes.gaze])
-        return [
-            subject.eyes.gaze and _from_eyes(subject.eyes.gaze, next(readings)[0]) for subject in subjects
-        ]
+        return [_from_eyes(s.eyes.gaze, next(readings)[0]) if s.eyes.gaze else None for s in subjects]
 
 
 class _EveryFrame:
@@ -76,7 +67,8 @@ class _EveryFrame:
 
     def read(self, frame: _core.Frame, subjects: Sequence[Subject], now: float) -> list[GazeReading | None]:
         spec, pasts, crops = self._record.input, [], []
-        for landmarks, faceless, _, clip in subjects:
+        for subject in subjects:
+            landmarks, faceless, clip = subject.landmarks, subject.faceless, subject.clip
             if clip.past is None or now - clip.time > MAX_PAUSE:
                 clip.past = empty_past(spec)
             clip.time = now
@@ -100,6 +92,6 @@ class _EveryFrame:
         return gaze if self._reads_heads and not eyes.eyes.closed and math.isfinite(sum(gaze)) else None
 
 
-def _from_eyes(bundled: GazeReading, gaze: GazeReading) -> GazeReading | None:
+def _from_eyes(bundled: Sequence[float], gaze: GazeReading) -> GazeReading | None:
     # What makes the eyes hard for our network to read makes them hard for any.
-    return gaze._replace(sigma=max(gaze.sigma, bundled.sigma)) if math.isfinite(sum(gaze)) else None
+    return gaze._replace(sigma=max(gaze.sigma, bundled[2])) if math.isfinite(sum(gaze)) else None

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -26,13 +28,12 @@ ROOM_PER_LIP_GAP, MAX_ROOM = 0.3, 0.05
 
 _TO_PIXELS = np.array([1, -1, -1], np.float32)  # to the right, down and away
 
+Landmarks: TypeAlias = _core.Landmarks
 
-class Landmarks(msgspec.Struct, frozen=True):
-    keypoints: Tensor  # 70x3 pixels; the last two are the middles of the eyes
-    box: Box
-    pose: _core.Pose
-    lip_gap: float  # as a share of the distance between the eyes
-    presence: float  # the mesh's own belief, 0 to 1, that it saw a face
+
+@cache
+def mean_face() -> Tensor:
+    return np.array(msgspec.json.decode(bundled_file(MEAN_FACE_FILE).read_bytes()), np.float32)
 
 
 def sigmoid(logit: float) -> float:
@@ -47,7 +48,6 @@ class MeshFitter:
         self._min_presence = min_presence
         self._size = spec.width
         self._span = spec.region.span
-        self._mean_face = np.array(msgspec.json.decode(bundled_file(MEAN_FACE_FILE).read_bytes()), np.float32)
         self._corners = np.array([[0, self._size], [0, self._size], [1, 1]], np.float64)
 
     def crop_around(self, box: Box, eye_slope: float = 0.0) -> Transform:
@@ -75,15 +75,14 @@ class MeshFitter:
                     fits[index] = second
         return fits
 
-    def measure(self, keypoints: Tensor, presence: float, lens: _core.Lens) -> Landmarks | None:
-        pose = _core.head_pose(keypoints, self._mean_face, lens)
-        if pose is None:
-            return None
-        return Landmarks(keypoints, _core.bounding_box(keypoints), pose, _core.lip_gap(keypoints), presence)
+    def measure(
+        self, keypoints: Tensor, presence: float, lens: _core.Lens, mouth: float = 0.0
+    ) -> Landmarks | None:
+        return _core.landmarks_of(keypoints, mean_face(), lens, presence, mouth)
 
     def mean_face(self, head: Box, rotation: Tensor, lens: _core.Lens) -> Landmarks | None:
         """Where the face of a head would be, whichever way it is turned."""
-        return self.measure(keypoints_in(head, self._mean_face @ rotation.T * _TO_PIXELS), 0, lens)
+        return self.measure(keypoints_in(head, mean_face() @ rotation.T * _TO_PIXELS), 0, lens)
 
     def _read(self, outputs: dict[str, Tensor], crop: Transform, lens: _core.Lens) -> Landmarks | None:
         presence = sigmoid(outputs["presence"].item())

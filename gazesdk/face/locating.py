@@ -1,40 +1,29 @@
 """Locates a face from frame to frame.
 
-Our small keypoint network follows it, at a tenth of Face Mesh's cost. At a keyframe Face Mesh corrects that
-network, and the head network checks Face Mesh, which would settle on an ear as readily as on a face.
+Our small keypoint network follows it. At a keyframe Face Mesh corrects that network, and the head network
+checks Face Mesh, which would settle on an ear as readily as on a face.
 """
 
 import math
 
-import numpy as np
 from msgspec.structs import replace
 
 from gazesdk import _core
 from gazesdk.angles import direction_of
-from gazesdk.arrays import Box, Tensor, Transform
+from gazesdk.arrays import Box, Transform
 from gazesdk.engines.loading import Loader
-from gazesdk.engines.record import LevelFace
 from gazesdk.face.boxes import side
 from gazesdk.face.eyes import EyeReader
+from gazesdk.face.following import Follower
 from gazesdk.face.heads import head_around
-from gazesdk.face.keypoints import FOREHEAD, Landmarks, MeshFitter
+from gazesdk.face.keypoints import Landmarks, MeshFitter
 from gazesdk.face.location import Anchor, Aspect, Keyframe, Location
-from gazesdk.face.thumbnails import SIDE, correlation, thumbnail
+from gazesdk.face.thumbnails import correlation, face_thumbnail
 from gazesdk.face.whole_head import HOPELESS, HeadReader, WholeHead
 
-SURE, USABLE, FADED = 0.0, -1.0, 1.0  # the small network's logits, and a fall in one
-AGREED, ROUGHLY_AGREED = 0.1, 0.2  # eye distances between the two networks, by the mean over the keypoints
-# One keyframe holds both networks' noise, which would stand until the next. So it moves the offset by this
-# share. The lips take it whole: theirs changes as the mouth opens.
-NEW_OFFSET_SHARE, LIPS = 0.5, slice(48, 68)
-CALM_TURN, CALM_LIPS = 10.0, 0.25  # degrees since the keyframe, and eye distances between the lips
-# The small network can see a shut mouth open, and a yawn excuses shut eyes. So a gap that could start one
-# needs a keyframe at once if it is new.
-PARTED_LIPS, LIPS_MOVED = 0.19, 0.1
 # Correlations between a face's thumbnails. One that is as it was when vouched for needs no new look at its
 # head.
 UNCHANGED, AS_VOUCHED, SAME_FACE = 0.998, 0.8, 0.75
-THUMBNAIL_SPAN = 1.5  # face sizes
 HEAD_PRESENCE = 0.8
 RESIZED = 1.6  # a head so many times larger or smaller than expected is some other thing
 # Face Mesh is wrong if it is off by so many degrees, and by so many of the head network's sigmas.
@@ -48,34 +37,35 @@ _WELL_FACING = math.cos(math.radians(48))  # nearer to a profile, a small change
 
 class Locator:
     def __init__(self, loader: Loader, eyes: EyeReader, min_presence: float) -> None:
-        self._network, self._min_presence = loader.bundled("keypoints", "keypoints"), min_presence
-        spec = self._network.record.input
-        assert isinstance(spec.region, LevelFace)
-        self._size, self._span = spec.width, spec.region.span
+        self._min_presence = min_presence
+        self._follower = Follower(loader.bundled("keypoints", "keypoints"), min_presence)
         self._fitter = MeshFitter(loader.bundled("face_mesh", "keypoints"), min_presence)
         self._heads, self._eyes = HeadReader(loader.bundled("head", "head")), eyes
 
     def follow(self, frame: _core.Frame, lens: _core.Lens, last: Location) -> Location | None:
         """By the small networks alone. None asks for a keyframe."""
-        anchor, similarity = last.anchor, _similarity(frame, last.anchor)
-        landmarks, calm = None, False
+        anchor, keyframe = last.anchor, last.keyframe
+        if keyframe:
+            found, calm, similarity = self._follower.follow(frame, lens, anchor, keyframe)
+        else:
+            found, calm, similarity = None, False, _similarity(frame, anchor)
         # Face Mesh cannot vouch for a face that it doubts, so that one must go on looking like itself.
-        if last.keyframe and (similarity >= SAME_FACE or not last.doubted):
-            landmarks, calm = self._followed(frame, lens, anchor.landmarks, last.keyframe)
+        if last.doubted and similarity < SAME_FACE:
+            found = None
         held = anchor if similarity >= UNCHANGED else None
-        if last.aspect is not Aspect.FACE:
-            head = last.head
-            # An unsure head gets one more look once it holds still, from the box that it then has.
-            if not (held and head and (head.sigma <= READ_ONCE_SIGMA or head.box != anchor.head)):
-                head = self._head(frame, anchor.head_box)
-            if head and head.faces_camera and last.aspect is Aspect.HEAD and not last.may_show_face:
-                return None  # it has just turned back
-            if head and (landmarks is None or _contradicts(head, landmarks)):
-                return self._by_head(frame, lens, head, held)
-            return self._by_face(frame, landmarks, head, last.keyframe, held) if landmarks else None
-        if landmarks is None:
-            return None
-        return replace(last, landmarks=landmarks, anchor=held or _anchor(frame, landmarks), calm=calm)
+        if last.aspect is Aspect.FACE:
+            return (
+                replace(last, landmarks=found.landmarks, anchor=held or found, calm=calm) if found else None
+            )
+        head = last.head
+        # An unsure head gets one more look once it holds still, from the box that it then has.
+        if not (held and head and (head.sigma <= READ_ONCE_SIGMA or head.box != anchor.head)):
+            head = self._head(frame, anchor.head_box)
+        if head and head.faces_camera and last.aspect is Aspect.HEAD and not last.may_show_face:
+            return None  # it has just turned back
+        if head and (found is None or _contradicts(head, found.landmarks)):
+            return self._by_head(frame, lens, head, held)
+        return self._by_face(frame, found.landmarks, head, keyframe, held) if found else None
 
     def keyframe(self, frame: _core.Frame, lens: _core.Lens, last: Location) -> Location | None:
         """By every network but the detectors."""
@@ -86,7 +76,7 @@ class Locator:
         if fit and last.vouched is not None:
             anchor = held or _anchor(frame, fit)
             if correlation(anchor.thumbnail, last.vouched) >= AS_VOUCHED:
-                fit, keyframe = self._corrected(frame, lens, fit, last.keyframe, held)
+                fit, keyframe = self._follower.corrected(frame, lens, fit, last.keyframe, held)
                 calm = bool(keyframe and keyframe.agreed)
                 return replace(last, landmarks=fit, anchor=anchor, keyframe=keyframe, calm=calm)
         return self._checked(frame, lens, fit, last.anchor.head_box, last.keyframe, held)
@@ -102,8 +92,9 @@ class Locator:
 
     def moved(self, last: Location, lens: _core.Lens, motion: Transform) -> Location:
         """Carried along with the picture, without a look."""
-        keypoints = _core.place_keypoints(last.landmarks.keypoints, motion)
-        landmarks = self._fitter.measure(keypoints, last.landmarks.presence, lens) or last.landmarks
+        before = last.landmarks
+        keypoints = _core.place_keypoints(before.keypoints, motion)
+        landmarks = self._fitter.measure(keypoints, before.presence, lens, before.mouth) or before
         return replace(last, landmarks=landmarks, anchor=Anchor(landmarks, last.anchor.thumbnail, None))
 
     def _checked(
@@ -135,49 +126,8 @@ class Locator:
             last = held = None
         if fit is None:
             return None
-        fit, keyframe = self._corrected(frame, lens, fit, last, held)
+        fit, keyframe = self._follower.corrected(frame, lens, fit, last, held)
         return self._by_face(frame, fit, head, keyframe, held)
-
-    def _corrected(
-        self, frame: _core.Frame, lens: _core.Lens, fit: Landmarks, last: Keyframe | None, held: Anchor | None
-    ) -> tuple[Landmarks, Keyframe | None]:
-        """Sets the small network right by the mesh's fit. Gives what the two say together."""
-        crop, estimate, logit = self._estimate(frame, held.landmarks if held else fit)
-        offset = _core.place_keypoints(fit.keypoints, np.linalg.inv(crop)) - estimate
-        # The small network may doubt such a face too, but must not come to doubt it more.
-        if fit.presence < self._min_presence:
-            return fit, Keyframe(offset, min(logit - FADED, USABLE), False, fit.pose, fit.lip_gap)
-        apart = np.linalg.norm(offset, axis=1).mean() * math.hypot(*crop[0, :2]) / fit.pose.eye_distance
-        if not (logit > USABLE and apart <= ROUGHLY_AGREED):
-            return fit, None
-        if last:
-            newest, offset = offset, last.offset + NEW_OFFSET_SHARE * (offset - last.offset)
-            offset[LIPS] = newest[LIPS]
-            keypoints = _core.place_keypoints(estimate + offset, crop)
-            fit = self._fitter.measure(keypoints, fit.presence, lens) or fit
-        return fit, Keyframe(offset, USABLE, apart <= AGREED, fit.pose, fit.lip_gap)
-
-    def _followed(
-        self, frame: _core.Frame, lens: _core.Lens, near: Landmarks, keyframe: Keyframe
-    ) -> tuple[Landmarks | None, bool]:
-        """The small network's landmarks, and whether the face is calm."""
-        crop, estimate, logit = self._estimate(frame, near)
-        if not logit > keyframe.least_logit:
-            return None, False
-        fit = self._fitter.measure(
-            _core.place_keypoints(estimate + keyframe.offset, crop), near.presence, lens
-        )
-        if fit is None or fit.lip_gap > max(PARTED_LIPS, keyframe.lip_gap + LIPS_MOVED):
-            return None, False
-        turn = math.hypot(fit.pose.yaw - keyframe.pose.yaw, fit.pose.pitch - keyframe.pose.pitch)
-        lips = max(fit.lip_gap, keyframe.lip_gap)
-        return fit, keyframe.agreed and logit > SURE and turn <= CALM_TURN and lips <= CALM_LIPS
-
-    def _estimate(self, frame: _core.Frame, near: Landmarks) -> tuple[Transform, Tensor, float]:
-        """The small network's crop, its keypoints in that, and the logit of their being right."""
-        crop = _core.face_crop(near.keypoints, self._size, self._span, 0)
-        outputs = next(self._network.run(frame, [crop]))
-        return crop, outputs["keypoints"], outputs["presence"].item()
 
     def _meshed(self, frame: _core.Frame, lens: _core.Lens, near: Landmarks) -> Landmarks | None:
         """Face Mesh's fit, unless it doubts it."""
@@ -230,13 +180,9 @@ def _contradicts(head: WholeHead, fit: Landmarks) -> bool:
 
 
 def _anchor(frame: _core.Frame, landmarks: Landmarks, head: WholeHead | None = None) -> Anchor:
-    return Anchor(landmarks, _thumbnail(frame, landmarks), head and head.box)
+    return Anchor(landmarks, face_thumbnail(frame, landmarks), head and head.box)
 
 
 def _similarity(frame: _core.Frame, anchor: Anchor) -> float:
     """Between the picture under an anchor now, and when it was placed."""
-    return correlation(_thumbnail(frame, anchor.landmarks), anchor.thumbnail)
-
-
-def _thumbnail(frame: _core.Frame, landmarks: Landmarks) -> Tensor:
-    return thumbnail(frame, _core.face_crop(landmarks.keypoints, SIDE, THUMBNAIL_SPAN, FOREHEAD))
+    return correlation(face_thumbnail(frame, anchor.landmarks), anchor.thumbnail)

@@ -4,7 +4,6 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from gazesdk import _core
 from gazesdk.arrays import Box, Tensor
 from gazesdk.face.heads import head_box
 from gazesdk.face.keypoints import Landmarks
@@ -38,8 +37,8 @@ class Keyframe(Struct, frozen=True, eq=False):
     offset: Tensor  # what the mesh adds to the network's answer, in the network's crop
     least_logit: float  # at which the network may go on alone
     agreed: bool  # the two were close, and not only usable
-    pose: _core.Pose
-    lip_gap: float
+    yaw: float
+    pitch: float
 
 
 class Location(Struct, frozen=True, eq=False):

@@ -3,33 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from gazesdk import _core
 from gazesdk.angles import angles_of
 from gazesdk.arrays import Box, Tensor
-from gazesdk.engines.decoding import GazeReading
-from gazesdk.face.eyes import MIN_EYE_DISTANCE, UNSEEN, EyeReader
-from gazesdk.face.filters import AngleFilter
+from gazesdk.face.eyes import MIN_EYE_DISTANCE, EyeReader, EyeReading
 from gazesdk.face.gaze_engines import BLIND_SIGMA, Clip, GazeEngine, Subject
 from gazesdk.face.locating import Locator
 from gazesdk.face.location import Aspect, Location
-from gazesdk.face.viewing import bundled_net, facing
-from gazesdk.face.viewing_filter import ViewingFilter
+from gazesdk.face.viewing import bundled_net
 from gazesdk.result import Eyes, Head, Viewing
 
-HEAD_SIGMA = 20.0  # degrees; in FairFace, 68% of the teacher's gazes lie within 18 of the head
-MAX_TURN = 60.0  # degrees from the camera, past which half of the face is out of sight
 MIN_PRESENCE = 0.5
-MISREAD = 35.0  # degrees from the head network, past which a profile's keypoints give no viewing direction
 SHORT_BY = 25.0  # degrees from the head network, by which Face Mesh has no more say in a profile
 MIN_LOW_RESOLUTION_DISTANCE = 10  # pixels between the eyes; down to this, they add to what the head tells
 LOW_RESOLUTION_FRAMES = 6  # from one reading of such eyes to the next
 
-_MIN_FACING = math.cos(math.radians(MAX_TURN))
 
-
-class Instant(NamedTuple):
+class Instant(Struct, frozen=True):
     """One frame, and what is known of it."""
 
     frame: _core.Frame
@@ -45,18 +39,16 @@ class FaceState:
     location: Location
     given: Box | None = None  # the caller's box in this frame
     clip: Clip = field(default_factory=Clip)
-    head: AngleFilter = field(default_factory=AngleFilter)
-    gaze: AngleFilter = field(default_factory=AngleFilter)
-    viewing: ViewingFilter = field(default_factory=ViewingFilter)
-    low_resolution_gaze: GazeReading | None = None  # of eyes that are too small to be reported
+    filter: _core.FaceFilter = field(default_factory=_core.FaceFilter)
+    low_resolution_gaze: Sequence[float] | None = None  # of eyes that are too small to be reported
     low_resolution_wait: int = 0  # frames
 
 
-class Measurement(NamedTuple):
+class Measurement(Struct, frozen=True):
     location: Location
     keypoints: Tensor
     head: Head
-    gaze: GazeReading
+    gaze: list[float]  # yaw, pitch and sigma
     source: Literal["eyes", "head"]
     eyes: Eyes
     reliable: bool
@@ -64,95 +56,112 @@ class Measurement(NamedTuple):
 
 
 class Measurer:
-    def __init__(self, locator: Locator, eyes: EyeReader, engine: GazeEngine) -> None:
+    def __init__(self, locator: Locator, eyes: EyeReader, engine: GazeEngine | None) -> None:
+        """Without an `engine`, the gaze comes from the network that reads the eyes' state."""
         self._locator, self._eyes, self._engine = locator, eyes, engine
+        self._viewing = bundled_net().perceptron
 
-    def measure(self, at: Instant, faces: Sequence[FaceState]) -> list[Measurement | None]:
-        """Follows each face from its last location, and reads it. None asks for a keyframe."""
-        locations = [self._locator.follow(at.frame, at.lens, face.location) for face in faces]
-        found = [(face, location) for face, location in zip(faces, locations, strict=True) if location]
-        measurements = iter(self.read(at, found))
-        return [next(measurements) if location else None for location in locations]
+    def measure(self, at: Instant, faces: Sequence[FaceState]) -> dict[FaceState, Measurement]:
+        """Follows each face from its last location, and reads it. Those left out need a keyframe."""
+        found = {}
+        for face in faces:
+            if location := self._locator.follow(at.frame, at.lens, face.location):
+                found[face] = location
+        return self.read(at, found)
 
-    def read(self, at: Instant, found: Sequence[tuple[FaceState, Location]]) -> list[Measurement]:
+    def read(self, at: Instant, found: dict[FaceState, Location]) -> dict[FaceState, Measurement]:
         """The same, for faces that have been located in this frame."""
-        in_view = [location.landmarks for _, location in found if location.aspect is not Aspect.HEAD]
-        readings, subjects = iter(self._eyes.read(at.frame, in_view)), []
-        for face, location in found:
-            eyes = UNSEEN if location.aspect is Aspect.HEAD else next(readings)
-            is_faceless = location.aspect is Aspect.HEAD or (
-                face.given and not is_confirmed(location, eyes.eyes)
-            )
-            faceless = (face.given or location.anchor.head_box) if is_faceless else None
-            subjects.append(Subject(location.landmarks, faceless, eyes, face.clip))
-        gazes = self._engine.read(at.frame, subjects, at.now)
-        return [
-            self._filtered(at, *pair, subject, gaze)
-            for pair, subject, gaze in zip(found, subjects, gazes, strict=True)
+        in_view = [
+            None if location.aspect is Aspect.HEAD else location.landmarks for location in found.values()
         ]
+        readings, measurements = self._eyes.read(at.frame, in_view), {}
+        gazes = self._engine and self._engine.read(at.frame, _subjects(found, readings), at.now)
+        for index, face in enumerate(found):
+            reading = readings[index]
+            gaze = gazes[index] if gazes else reading.gaze
+            measurements[face] = self._filtered(at, face, found[face], reading, gaze)
+        return measurements
 
     def _filtered(
-        self, at: Instant, face: FaceState, location: Location, subject: Subject, gaze: GazeReading | None
+        self,
+        at: Instant,
+        face: FaceState,
+        location: Location,
+        reading: EyeReading,
+        gaze: Sequence[float] | None,
     ) -> Measurement:
-        pose, whole, reading = location.landmarks.pose, location.head, subject.eyes
-        keypoints = location.landmarks.keypoints[:, :2].copy()
-        if reading.pupils:
-            keypoints[68:] = reading.pupils
-        angles, doubt = [pose.yaw, pose.pitch, pose.roll], 0.0
-        head_source: Literal["face", "body"] = "body"
-        if whole and location.aspect is not Aspect.FACE:
-            angles[:2], doubt = angles_of(*whole.rotation[:, 2].tolist()), whole.sigma
-            if location.aspect is Aspect.PROFILE:
-                angles[:2] = _in_profile(angles[0], angles[1], pose)
-        elif subject.faceless:  # a caller's box with no head in it that we know; an engine may know better
-            angles, doubt = ([gaze.yaw, gaze.pitch, 0.0], 0.0) if gaze else (angles, BLIND_SIGMA)
-        else:
-            head_source = "face"
-        by_head = angles[:2] if subject.faceless else bundled_net().angles(keypoints)
-        if head_source == "body" and math.dist(by_head, angles[:2]) > MISREAD:
-            by_head = angles[:2]
-        # The mesh reads little over 55 degrees however far a head turns.
-        is_square = head_source == "face" and min(facing(*angles[:2]), facing(*by_head)) >= _MIN_FACING
-        reliable = is_square and is_confirmed(location, reading.eyes)
-        yaw, pitch, roll = face.head.update(angles, at.timestamp)
-
-        source: Literal["eyes", "head"] = "eyes" if gaze and reading.gaze else "head"
-        if gaze:
-            # Past that turn the eyes' crop may be misplaced, which no engine can tell.
-            sigma = gaze.sigma if source == "eyes" and is_square else max(gaze.sigma, HEAD_SIGMA)
-            gaze_yaw, gaze_pitch = face.gaze.update([gaze.yaw, gaze.pitch], at.timestamp)
-            gaze = GazeReading(gaze_yaw, gaze_pitch, sigma)
-        small = self._low_resolution_gaze(at.frame, face, location)
-        viewing = face.viewing.update(
-            GazeReading(by_head[0], by_head[1], doubt), gaze, source == "eyes", small, at.timestamp
+        from_eyes, is_real = (
+            gaze is not None and reading.gaze is not None,
+            is_confirmed(location, reading.eyes),
         )
-        gaze = gaze or GazeReading(yaw, pitch, min(math.hypot(HEAD_SIGMA, doubt), BLIND_SIGMA))
-        head = Head(yaw, pitch, roll, head_source)
-        return Measurement(location, keypoints, head, gaze, source, reading.eyes, reliable, viewing)
+        has_face = _has_face(face, location, is_real)
+        by_face = has_face and location.aspect is Aspect.FACE
+        keypoints, (yaw, pitch, roll), joined, viewing, is_square = face.filter.update(
+            self._viewing,
+            location.landmarks,
+            reading.pupils,
+            gaze,
+            from_eyes,
+            None if reading.gaze else self._low_resolution_gaze(at.frame, face, location),
+            None if by_face else (*_whole_head(location, gaze), has_face),
+            at.timestamp,
+        )
+        if reading.gaze:
+            face.low_resolution_wait = 0
+        return Measurement(
+            location,
+            keypoints,
+            Head(yaw, pitch, roll, "face" if by_face else "body"),
+            joined,
+            "eyes" if from_eyes else "head",
+            reading.eyes,
+            is_square and is_real,
+            Viewing(*viewing) if viewing else None,
+        )
 
     def _low_resolution_gaze(
         self, frame: _core.Frame, face: FaceState, location: Location
-    ) -> GazeReading | None:
-        distance = location.landmarks.pose.eye_distance
+    ) -> Sequence[float] | None:
+        landmarks = location.landmarks
         if (
             location.aspect is not Aspect.FACE
-            or not MIN_LOW_RESOLUTION_DISTANCE <= distance < MIN_EYE_DISTANCE
+            or not MIN_LOW_RESOLUTION_DISTANCE <= landmarks.eye_distance < MIN_EYE_DISTANCE
         ):
             face.low_resolution_gaze, face.low_resolution_wait = None, 0
         elif face.low_resolution_wait:
             face.low_resolution_wait -= 1
         else:
-            face.low_resolution_gaze = self._eyes.read_any(frame, [location.landmarks])[0].gaze
+            face.low_resolution_gaze = self._eyes.read(frame, [landmarks], at_any_size=True)[0].gaze
             # The wait varies with the place, or all who were found together would be read together.
-            face.low_resolution_wait = LOW_RESOLUTION_FRAMES - 2 + int(location.landmarks.box[0]) % 3
+            face.low_resolution_wait = LOW_RESOLUTION_FRAMES - 2 + int(landmarks.box[0]) % 3
         return face.low_resolution_gaze
 
 
-def _in_profile(yaw: float, pitch: float, pose: _core.Pose) -> list[float]:
-    """Where a profile begins, the two networks are about as good. Further round, the mesh falls behind."""
+def _has_face(face: FaceState, location: Location, is_real: bool) -> bool:
+    """A caller's box may hold anything."""
+    return location.aspect is not Aspect.HEAD and (is_real or not face.given)
+
+
+def _subjects(found: dict[FaceState, Location], readings: list[EyeReading]) -> list[Subject]:
+    subjects = []
+    for (face, location), reading in zip(found.items(), readings, strict=True):
+        has_face = _has_face(face, location, is_confirmed(location, reading.eyes))
+        faceless = None if has_face else face.given or location.anchor.head_box
+        subjects.append(Subject(location.landmarks, faceless, reading, face.clip))
+    return subjects
+
+
+def _whole_head(location: Location, gaze: Sequence[float] | None) -> tuple[list[float], float]:
+    """Yaw, pitch and roll where the face does not give them, and their sigma."""
+    pose, head = location.landmarks.pose, location.head
+    if head is None or location.aspect is Aspect.FACE:
+        # A caller's box with no head in it that we know. An engine may know better.
+        return ([gaze[0], gaze[1], 0], 0) if gaze else ([pose.yaw, pose.pitch, pose.roll], BLIND_SIGMA)
+    yaw, pitch = angles_of(*head.rotation[:, 2].tolist())
+    # Where a profile begins, the two networks are about as good. Further round, the mesh falls behind.
     across, up = pose.yaw - yaw, pose.pitch - pitch
-    share = min(max(1 - math.hypot(across, up) / SHORT_BY, 0), 0.5)
-    return [yaw + share * across, pitch + share * up]
+    share = min(max(1 - math.hypot(across, up) / SHORT_BY, 0), 0.5) * (location.aspect is Aspect.PROFILE)
+    return [yaw + share * across, pitch + share * up, pose.roll], head.sigma
 
 
 def is_confirmed(location: Location, eyes: Eyes) -> bool:

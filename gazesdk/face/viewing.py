@@ -10,24 +10,22 @@ from gazesdk.angles import angles_of
 from gazesdk.arrays import Tensor
 from gazesdk.engines.loading import bundled_file
 from gazesdk.errors import EngineError
-from gazesdk.face.sectors import bearing_of, sector_at
 
 WEIGHTS_FILE, WEIGHTS_VERSION = "viewing.npz", 1
 OUTLINE = 68  # keypoints; the pupils after them mean different things in OpenPose and in an unread face
-FACING = 10.0  # degrees from the line of sight, within which a direction across the picture means nothing
 
-_MAX_FACING = math.cos(math.radians(FACING))
+sector_of = _core.sector_of
 
 
 class ViewingNet:
     """Each layer has a row for each input, then one of biases."""
 
     def __init__(self, layers: list[Tensor]) -> None:
-        self._network = _core.Perceptron(layers)
+        self.perceptron = _core.Perceptron(layers)
 
     def angles(self, keypoints: Tensor) -> list[float]:
         """Yaw and pitch from 70x2 keypoints."""
-        return list(angles_of(*self._network.run(_core.head_shape(keypoints))))
+        return list(angles_of(*self.perceptron.run(_core.head_shape(keypoints))))
 
 
 @cache
@@ -41,7 +39,3 @@ def bundled_net(name: str = WEIGHTS_FILE) -> ViewingNet:
 def facing(yaw: float, pitch: float) -> float:
     """The cosine of the turn from the camera."""
     return math.cos(math.radians(yaw)) * math.cos(math.radians(pitch))
-
-
-def sector_of(yaw: float, pitch: float) -> int | None:
-    return None if abs(facing(yaw, pitch)) > _MAX_FACING else sector_at(bearing_of(yaw, pitch))

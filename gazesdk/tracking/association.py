@@ -117,8 +117,6 @@ def one_for_each_face(found: Found) -> Found:
             abs(centre(location.landmarks.box) - expected),
         )
 
-    if len(found) < 2:
-        return found
     taken = FaceBoxes()
     return {
         track: found[track] for track in sorted(found, key=claim) if taken.take(found[track].landmarks.box)

@@ -46,6 +46,7 @@ class Config:
     empty_seconds: float = 0.2  # with nobody in view
     room_seconds: float = 1.0  # with room for another face
     full_seconds: float = 8.0  # with none, when only `skipped` can change; the near detector keeps its pace
+    unchanged_turns: int = 4  # a tile in which nothing has changed is searched only on one turn in so many
     work_per_second: float = 18.0  # the detectors' budget
     max_work_per_second: float = 360.0  # the most that a frame with many tiles may raise it to
     max_debt: float = 10.0  # so that a stream of cuts with nobody in it costs no whole search each time

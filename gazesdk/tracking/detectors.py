@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazesdk import _core
-from gazesdk.arrays import Box
+from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.loading import Loader
 from gazesdk.face.boxes import FaceBoxes, centre, holds, side
 from gazesdk.face.detection import SAME_FACE_IOU, Detection, Detector, Window
@@ -27,6 +27,8 @@ class Tile:
     window: Window
     work: float
     searched: float = -math.inf
+    checked: float = -math.inf  # when it was last searched, or found unchanged
+    picture: Tensor | None = None  # an overview of it at its last search
 
 
 class Proposal(NamedTuple):

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from gazesdk.arrays import Box, Transform
 from gazesdk.engines.loading import Loader
@@ -13,7 +14,7 @@ from gazesdk.face.gaze_engines import gaze_engine
 from gazesdk.face.hands import HandReader
 from gazesdk.face.locating import Locator
 from gazesdk.face.location import Aspect
-from gazesdk.face.measuring import Instant, Measurement, Measurer
+from gazesdk.face.measuring import FaceState, Instant, Measurement, Measurer
 from gazesdk.tracking.association import Associator, Found, boxes_of, one_for_each_face
 from gazesdk.tracking.config import Config
 from gazesdk.tracking.detectors import Detectors, Proposal, Tile
@@ -22,12 +23,12 @@ from gazesdk.tracking.scheduler import Scheduler
 from gazesdk.tracking.track import State, Track, seniority
 
 
-class _Seen(NamedTuple):
+class _Seen(Struct):
     """What is known of the tracks in one frame, before any detector has run."""
 
     found: Found
     faceless: Found  # heads that face this way yet gave no face; they count unless a detector finds one
-    measured: dict[Track, Measurement]
+    measured: dict[FaceState, Measurement]
     missing: list[Track]
     keyframes: list[Track]
 
@@ -39,7 +40,7 @@ class MultiTracker:
         own_eyes, engine = (engine, None) if engine and engine.record.replaces_bundled else (None, engine)
         eyes = EyeReader(own_eyes or loader.bundled("eyes", "gaze"))
         self._locator = Locator(loader, eyes, config.min_confidence)
-        self._measurer = Measurer(self._locator, eyes, gaze_engine(engine))
+        self._measurer = Measurer(self._locator, eyes, gaze_engine(engine) if engine else None)
         self._associator = Associator(config, self._locator, eyes)
         self._hands = HandReader(loader) if config.hands else None
         self.reset(1, 1)
@@ -47,6 +48,7 @@ class MultiTracker:
     def reset(self, width: int, height: int) -> None:
         """Forgets every track, and prepares for frames of this size."""
         self.visible: list[Track] = []
+        self.primary: Track | None = None
         self.skipped = 0
         self._lost: list[Track] = []
         self._left_out: dict[Box, Tile | None] = {}  # faces with no room, and the tile that last saw each
@@ -58,6 +60,9 @@ class MultiTracker:
         alike = self._predict(at, turn)
         seen = self._measure(at, alike)
         regions, tiles = self._schedule(at, seen, alike)
+        if not (seen.missing or seen.keyframes or self._lost or tiles or persons or self.skipped):
+            self._update_visible(at, self.visible, seen.measured)  # most frames: everyone was followed
+            return
         proposals = self._detect(at, seen, regions, tiles, persons)
         left_out = self._associate(at, seen, proposals)
         left_out += self._update(at, seen.found, seen.measured)
@@ -77,12 +82,14 @@ class MultiTracker:
                 found[track], track.face.given = location, boxes[index]
         self._update(at, found, {})
         self.visible, self.skipped = list(found), max(len(boxes) - config.max_faces, 0)
+        self._left_out.clear()
 
     def _predict(self, at: Instant, turn: Transform | None) -> float:
         """Returns how alike this frame and the last are."""
-        for track in self._lost:
-            track.lose(at.now, self._config.memory_seconds)
-        self._lost = [track for track in self._lost if track.state is not State.REMOVED]
+        if self._lost:
+            for track in self._lost:
+                track.lose(at.now, self._config.memory_seconds)
+            self._lost = [track for track in self._lost if track.state is not State.REMOVED]
         tracks = self.visible + self._lost
         alike = self._predictor.predict(at, tracks, self._scheduler.start_frame(at.now, len(tracks)), turn)
         for track in tracks:
@@ -92,41 +99,47 @@ class MultiTracker:
 
     def _measure(self, at: Instant, alike: float) -> _Seen:
         """With the small networks, or by a keyframe for those who are due one or cannot be followed."""
-        config, scheduler = self._config, self._scheduler
-        followed = self.visible + [track for track in self._lost if track.match >= config.same_face]
+        config, scheduler, holds_up = self._config, self._scheduler, self._associator.holds_up
+        followed = self.visible
+        if self._lost:
+            followed = followed + [track for track in self._lost if track.match >= config.same_face]
         keyframes = scheduler.routine_keyframes(self.visible) if alike >= config.same_scene else followed
-        rest = [track for track in followed if track not in keyframes]
-        results = self._measurer.measure(at, [track.face for track in rest])
-        measured = {track: result for track, result in zip(rest, results, strict=True) if result}
-        found, faceless = {track: result.location for track, result in measured.items()}, Found()
-        if unsure := [track for track in rest if track not in measured and track.measurement]:
+        measured = self._measurer.measure(at, [track.face for track in followed if track not in keyframes])
+        found, faceless, unsure = Found(), Found(), []
+        for track in followed:
+            if measurement := measured.get(track.face):
+                if holds_up(track, measurement.location):
+                    found[track] = measurement.location
+            elif track.measurement and track not in keyframes:
+                unsure.append(track)
+        if unsure:
             keyframes = keyframes + scheduler.urgent_keyframes(unsure)
-            # Until its turn, each moves with its template.
-            found |= {t: t.face.location for t in unsure if t not in keyframes and t.match >= config.matched}
+            for track in unsure:  # until its turn, each moves with its template
+                location = track.face.location
+                if track not in keyframes and track.match >= config.matched and holds_up(track, location):
+                    found[track] = location
         for track in keyframes:
             location = self._locator.keyframe(at.frame, at.lens, track.face.location)
-            if (
-                location
-                and self._associator.is_same(track, location)
-                and self._associator.holds_up(track, location)
-            ):
+            if location and self._associator.is_same(track, location) and holds_up(track, location):
                 stays = location.aspect is Aspect.HEAD and track.state is not State.CONFIRMED
                 track.examine(location, State.TENTATIVE if stays else State.CONFIRMED, at.now)
                 (faceless if location.may_show_face else found)[track] = location
-        found = one_for_each_face({t: one for t, one in found.items() if self._associator.holds_up(t, one)})
-        missing = [track for track in self.visible + self._lost if track not in found]
+        if len(found) > 1:
+            found = one_for_each_face(found)
+        known = self.visible + self._lost
+        missing = [track for track in known if track not in found] if len(found) < len(known) else []
         return _Seen(found, faceless, measured, missing, keyframes)
 
     def _schedule(self, at: Instant, seen: _Seen, alike: float) -> tuple[list[Track], list[Tile]]:
         """The tracks to detect again, and the tiles to search."""
-        found, faceless, _, missing, keyframes = seen
+        found, faceless, missing, keyframes = seen.found, seen.faceless, seen.missing, seen.keyframes
+        if not missing and self._scheduler.is_idle(alike):
+            return [], []
         everyone = found | faceless
         regions = self._scheduler.redetections(missing, keyframes, bool(found)) if missing else []
         was_lost = any(t.measurement and t not in faceless and not t.face.location.doubted for t in missing)
-        has_room, is_still = self._associator.has_room(everyone), at.timestamp is None
-        return regions, self._scheduler.searches(
-            bool(everyone), has_room, bool(keyframes), was_lost, alike, is_still
-        )
+        has_room = self._associator.has_room(everyone)
+        return regions, self._scheduler.searches(at, everyone, has_room, bool(keyframes), was_lost, alike)
 
     def _detect(
         self, at: Instant, seen: _Seen, regions: list[Track], tiles: list[Tile], persons: Sequence[Box]
@@ -162,24 +175,32 @@ class MultiTracker:
             }
         return left_out
 
-    def _update(self, at: Instant, found: Found, measured: dict[Track, Measurement]) -> list[Proposal]:
+    def _update(self, at: Instant, found: Found, measured: dict[FaceState, Measurement]) -> list[Proposal]:
         """Returns the faces that had to give way: one that comes back takes its place from a newcomer."""
         config, known = self._config, self.visible + self._lost
         ranked = sorted(found, key=lambda track: (track.state is State.TENTATIVE, seniority(track)))
         kept = ranked[: config.max_faces]
-        if unread := [track for track in kept if track not in measured]:
-            results = self._measurer.read(at, [(track.face, found[track]) for track in unread])
-            measured = measured | dict(zip(unread, results, strict=True))
-        for track in kept:
-            track.update(measured[track], at.now)
-            if self._hands and self._scheduler.wants_hands(at.frame, track):
-                track.hands = self._hands.read(at.frame, found[track].landmarks, track.hands, at.now)
-        self.visible, in_view = sorted(kept, key=seniority), set(kept)
+        if unread := {track.face: found[track] for track in kept if track.face not in measured}:
+            measured = measured | self._measurer.read(at, unread)
+        in_view = set(kept)
         self._lost = sorted((t for t in known if t not in in_view), key=seniority)[: 2 * config.max_faces]
         for track in self._lost:
             track.lose(at.now, config.memory_seconds)
-        self._predictor.correct(at, self.visible + self._lost)
+        self._update_visible(at, kept, measured)
+        self._scheduler.wake()
         return [Proposal.of_face(found[track].landmarks.box) for track in ranked[config.max_faces :]]
+
+    def _update_visible(
+        self, at: Instant, tracks: list[Track], measured: dict[FaceState, Measurement]
+    ) -> None:
+        for track in tracks:
+            track.update(measured[track.face], at.now)
+            if self._hands and self._scheduler.wants_hands(at.frame, track):
+                track.hands = self._hands.read(at.frame, track.face.location.landmarks, track.hands, at.now)
+        self.visible = sorted(tracks, key=seniority) if len(tracks) > 1 else tracks
+        self.primary = self.visible[0] if tracks else None
+        if self._config.compensates_motion:
+            self._predictor.correct(at, self.visible + self._lost)
 
     def _count_skipped(self, searched: list[Tile], left_out: list[Proposal]) -> None:
         """Tiles overlap and take turns, so a face counts until the last one that saw it looks again."""

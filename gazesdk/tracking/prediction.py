@@ -47,8 +47,6 @@ class Predictor:
 
     def correct(self, at: Instant, tracks: Sequence[Track]) -> None:
         """Tells the motion models where their faces were found."""
-        if not self._camera:
-            return
         nearby = Nearby((track.box, track.motion) for track in tracks if track.motion)
         for track in tracks:
             if track.motion is None:

@@ -11,7 +11,10 @@ from gazesdk.face.eyes import MIN_STATE_DISTANCE
 from gazesdk.face.hands import surroundings
 from gazesdk.face.heads import head_box
 from gazesdk.face.location import Aspect
+from gazesdk.face.measuring import Instant
 from gazesdk.face.thumbnails import correlation
+from gazesdk.tracking.association import Found
+from gazesdk.tracking.change import has_changed, overview
 from gazesdk.tracking.config import Config
 from gazesdk.tracking.detectors import FAR_WORK, Tile
 from gazesdk.tracking.track import Track
@@ -29,6 +32,7 @@ class Scheduler:
         self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
         self._now = self._before = -math.inf
         self._out_of_turn, self._in_full = 0, False
+        self._idle_until = -math.inf  # no tile falls due before then, while the same faces are in view
 
     def start_frame(self, now: float, tracks: int) -> float:
         """Returns the seconds since the last frame."""
@@ -40,7 +44,10 @@ class Scheduler:
         return seconds
 
     def routine_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
-        due = [track for track in tracks if self._is_due(track, self._now - track.examined + EPSILON)]
+        due = []
+        for track in tracks:
+            if self._is_due(track, self._now - track.examined + EPSILON):
+                due.append(track)
         chosen = self._longest_waiting(due, math.ceil(self._keyframes - EPSILON)) if due else due
         self._keyframes -= len(chosen)
         return chosen
@@ -60,30 +67,49 @@ class Scheduler:
         ]
         return [track for track in missing if track in keyframes] + self.urgent_keyframes(waiting)
 
+    def is_idle(self, alike: float) -> bool:
+        """Whether `searches` would choose nothing, if nobody is missing."""
+        self._in_full = False
+        return alike >= self._config.same_scene and self._now + EPSILON < self._idle_until
+
+    def wake(self) -> None:
+        """For a frame in which someone may have come or gone."""
+        self._idle_until = -math.inf
+
     def searches(
-        self, in_view: bool, has_room: bool, is_busy: bool, was_lost: bool, alike: float, is_still: bool
+        self, at: Instant, found: Found, has_room: bool, is_busy: bool, was_lost: bool, alike: float
     ) -> list[Tile]:
         """All tiles for a new picture, or for news that the budget bears. Otherwise those that are due."""
         config, work, chosen = self._config, self._work, []
-        is_new = alike < config.related_scene if config.min_face else not in_view
-        self._in_full = self._before == -math.inf or (is_still and is_new)
+        is_new = alike < config.related_scene if config.min_face else not found
+        self._in_full = self._before == -math.inf or (at.timestamp is None and is_new)
         news = was_lost or alike < (config.same_scene if has_room else config.related_scene)
+        usual = config.room_seconds if found else config.empty_seconds
+        waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds) | {
+            self._tiles[0]: usual
+        }
         if self._in_full or (news and not config.min_face and work >= -config.max_debt):
             chosen = self._tiles
         else:
             # A search that falls due with a keyframe waits one frame, so that no frame bears both.
             time = (self._before if is_busy else self._now) + EPSILON
-            usual = config.room_seconds if in_view else config.empty_seconds
-            rare = usual if has_room else config.full_seconds
-            due = [t for t in self._tiles if time >= t.searched + (usual if t is self._tiles[0] else rare)]
-            for tile in sorted(due, key=attrgetter("searched"))[: config.tiles_per_frame]:
-                if work > 0:
+            due = [tile for tile, wait in waits.items() if time >= tile.checked + wait]
+            for tile in sorted(due, key=attrgetter("checked"))[: config.tiles_per_frame]:
+                if time < tile.searched + config.unchanged_turns * waits[tile] and not self._has_changed(
+                    at.frame, tile, found
+                ):
+                    tile.checked = self._now
+                elif work > 0:
                     chosen.append(tile)
                     work -= tile.work
         for tile in chosen:
-            tile.searched, self._work = self._now, self._work - tile.work
+            tile.searched = tile.checked = self._now
+            tile.picture = overview(at.frame, tile.window.box) if usual else None
+            self._work -= tile.work
         if self._in_full:
             self.forgive()
+        if found:
+            self._idle_until = min(tile.checked + wait for tile, wait in waits.items())
         return chosen
 
     def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
@@ -125,6 +151,11 @@ class Scheduler:
             waited >= config.calm_seconds
             and correlation(location.anchor.thumbnail, before.thumbnail) < config.steady_face
         )
+
+    def _has_changed(self, frame: _core.Frame, tile: Tile, found: Found) -> bool:
+        """Since its last search, apart from the heads that are followed."""
+        heads = [location.anchor.head_box for location in found.values()]
+        return tile.picture is None or has_changed(tile.picture, frame, tile.window.box, heads)
 
     def _longest_waiting(self, tracks: Sequence[Track], count: int) -> list[Track]:
         """They go to the back of the queue."""

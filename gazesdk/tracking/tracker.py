@@ -23,7 +23,6 @@ from gazesdk.result import Result
 from gazesdk.tracking.config import config_for
 from gazesdk.tracking.gimbal import Gimbal
 from gazesdk.tracking.multi_tracker import MultiTracker
-from gazesdk.tracking.track import seniority
 
 MAX_FACES = 1024
 SMALLEST_FACE = 16  # pixels
@@ -48,7 +47,7 @@ class Tracker:
         color: the frames' layout: bgr, rgb, gray, nv12, yuyv, uyvy, or gray10 to gray16 for uint16.
         rotate: 0, 90, 180 or 270, the clockwise turn that sets a frame upright.
         mirror: swap left and right after that. Boxes and results are in the upright, unmirrored picture.
-        int8: False runs the bundled eye network in float on the CPU too, with no rounding noise.
+        int8: False runs the bundled eye and keypoint networks in float, with no rounding noise.
         people: also find people whose face is not in view.
         hands: watch for a hand at the ear, the mouth or the eyes, and give it as `face.hand`.
     """
@@ -112,7 +111,7 @@ class Tracker:
             objects: what a detector found in this frame. With `people`, a head is sought in each "person".
         """
         image = self.frame_format.view(frame)
-        size = image.width, image.height
+        size = image.size
         camera, aim = self._camera, None
         if gimbal is not None:
             if not isinstance(gimbal, Gimbal):
@@ -135,25 +134,15 @@ class Tracker:
             return self._result(timestamp, size)
 
     def _result(self, timestamp: float | None, size: tuple[int, int]) -> Result:
-        tracks = self._tracks.visible
-        first = min(tracks, key=seniority, default=None)
-        faces = {
-            track: describe(
-                track.id,
-                track.box,
-                track.score,
-                track.measurement,
-                track.hands.place,
-                size,
-                self._calibration if track is first else None,
-                self._sectors,
-            )
-            for track in tracks
-            if track.measurement
-        }
-        return Result(
-            tuple(faces.values()), faces[first] if first else None, timestamp, self._tracks.skipped, size
-        )
+        faces, primary = [], None
+        for track in self._tracks.visible:
+            assert track.measurement
+            is_primary = track is self._tracks.primary
+            calibration = self._calibration if is_primary else None
+            facts = track.id, track.box, track.score, track.measurement, track.hands.place
+            faces.append(describe(*facts, size, calibration, self._sectors))
+            primary = faces[-1] if is_primary else primary
+        return Result((*faces,), primary, timestamp, self._tracks.skipped, size)
 
     def reset(self) -> None:
         """Forget all tracks, and the last timestamp. Ids are not used again."""

@@ -14,6 +14,7 @@ from gazesdk.errors import InputError
 from gazesdk_export.convert.files import load_checkpoint
 from gazesdk_export.networks import eye_net, mobileone, resnet
 from gazesdk_export.networks.binned import Backbone, BinnedGazeNet
+from gazesdk_export.networks.bundled_engines import BandEngine
 from gazesdk_export.networks.mobilenet import MobileNetV2
 from gazesdk_export.networks.regression import EyeAndPose, PooledResNet, SpatialWeights
 
@@ -92,7 +93,7 @@ def recognise(path: Path, loaded: Mapping[str, Any] | None = None, prefix: str |
     module = make()
     module.load_state_dict(state, strict=False)  # all but the unused counters were just compared
     if isinstance(module, eye_net.EyeNet):
-        return Recognised(name, eye_net.EyeEngine(module), record=eye_net.RECORD)
+        return Recognised(name, BandEngine(module), record=eye_net.RECORD)
     if isinstance(module, BinnedGazeNet) and isinstance(module.backbone, mobileone.MobileOne):
         module.backbone.fuse()
     return Recognised(name, module, heads, preset=preset)

@@ -37,7 +37,11 @@ class Rounded(NamedTuple):
 class Int8:
     """Calibrates once, then gives a model for any choice of its `layers`."""
 
-    def __init__(self, model: onnx.ModelProto, crops: Tensor, target: Target) -> None:
+    def __init__(
+        self, model: onnx.ModelProto, crops: Tensor, target: Target, may_saturate: bool = False
+    ) -> None:
+        """`may_saturate` prepares it for x86's fast kernels, which add pairs of products in 16 bits."""
+        self._may_saturate = may_saturate
         graph = Graph(model)
         layers = {layer.name: layer for layer in _hidden_layers(graph)}
         self.layers = list(layers)
@@ -69,10 +73,12 @@ class Int8:
         axis = 0 if patches or attribute(layer, "transB", 0) else 1
         others = tuple(other for other in range(weights.ndim) if other != axis)
         bias = graph.bias(layer).ravel() if patches or any(layer.input[2:]) else None
-        scales = np.maximum(np.abs(weights).max(axis=others) / 127, TINY)
+        input_scale, input_zero = _unsigned_grid(self._levels[layer.input[0]])
+        # After a ReLU most inputs are small. A signed input lies around 128, and needs 7-bit weights.
+        largest = 63 if self._may_saturate and input_zero else 127
+        scales = np.maximum(np.abs(weights).max(axis=others) / largest, TINY)
         if bias is not None:
             # A filter of almost no weight would push its bias past 32 bits.
-            input_scale, _ = _unsigned_grid(self._levels[layer.input[0]])
             scales = np.maximum(scales, np.abs(bias) / input_scale / 2**30)
         if patches:
             steps, scales, shift = patches.rounded(scales)

@@ -62,7 +62,7 @@ class Jolt(NamedTuple):
         yaw, pitch = _core.upright_angles(*angles, -place.slope - self.turn)
         if self.mirror:
             to_frame, yaw = to_frame @ np.array([[-1, 0, width], [0, 1, 0], [0, 0, 1]]), -yaw
-        image = cropper_for(spec).cut(frame, to_frame)
+        image = cropper_for(spec.picture).cut(frame, to_frame)
         if self.camera is not None:
             _film(
                 image,
@@ -70,7 +70,7 @@ class Jolt(NamedTuple):
                 np.random.default_rng(self.camera),
                 np.random.default_rng([self.camera, self.moment]),
             )
-        return Cut(image, (yaw, pitch), to_frame)
+        return Cut(cropper_for(spec).prepare(image), (yaw, pitch), to_frame)
 
     def _cut_eyes(self, spec: Input, frame: _core.Frame, place: GazeCrop, angles: tuple[float, float]) -> Cut:
         assert place.second_eye is not None

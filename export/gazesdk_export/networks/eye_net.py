@@ -52,6 +52,12 @@ def expected_gaze(outputs: EyeOutputs) -> Tensor:
     return torch.stack([outputs.yaw, outputs.pitch], dim=1).softmax(2) @ BIN_CENTRES
 
 
+def halves_of(band: Tensor) -> Tensor:
+    """A standardised picture of each half, the right one mirrored."""
+    halves = torch.cat([band[..., : WIDTH // 2], band[..., WIDTH // 2 :].flip(3)], dim=1)
+    return standardised(halves, 1, HEIGHT, WIDTH // 2)
+
+
 class EyeNet(nn.Module):
     """One trunk reads both halves of the band, the right one mirrored.
 
@@ -82,8 +88,7 @@ class EyeNet(nn.Module):
 
     def features(self, band: Tensor) -> Tensor:
         """A row for each half: what it shows, and what both show from its side."""
-        halves = torch.cat([band[..., : WIDTH // 2], band[..., WIDTH // 2 :].flip(3)], dim=1)
-        own = self.trunk(standardised(halves, 1, HEIGHT, WIDTH // 2))
+        own = self.trunk(halves_of(band))
         other = own.reshape(-1, 2, FEATURES).flip(1).reshape(-1, FEATURES)
         return torch.cat([own, self.pair(torch.cat([own, other], dim=1))], dim=1)
 
@@ -105,33 +110,3 @@ class EyeNet(nn.Module):
             log_sigma=math.log(USUAL_SIGMA) + total[:, -3] / 2,
             head=HEAD_REACH / 2 * torch.stack([plain[:, -2] - mirrored[:, -2], total[:, -1]], dim=1),
         )
-
-
-class EyeEngine(nn.Module):
-    """An `EyeNet` with the outputs that `RECORD` describes, in its order.
-
-    Each operator costs microseconds however small it is, so all of `read` becomes one matrix.
-    """
-
-    def __init__(self, network: EyeNet) -> None:
-        super().__init__()
-        self.network = network
-        size = 4 * FEATURES
-        with torch.no_grad():
-            read = network.read(torch.eye(size + 1, size))  # the last row, all zeros, gives the bias
-            # A regression hedges between shut and looking down. So the classifier closes the figure.
-            gates = torch.stack([-SHUT_SHARPNESS * read.shut, read.visibility], dim=2)
-            levels = torch.stack([read.openness, torch.ones_like(read.openness)], dim=2)
-            parts = read.yaw, read.pitch, read.pupils, gates, levels, read.log_sigma[:, None]
-            columns = torch.cat([part.flatten(1) for part in parts], dim=1)
-        self.last = nn.Linear(size, columns.shape[1])
-        self.last.weight.data, self.last.bias.data = (columns[:-1] - columns[-1]).T.contiguous(), columns[-1]
-
-    def forward(self, band: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        joined = self.network.features(band).reshape(-1, self.last.in_features)
-        yaw, pitch, pupils, gates, levels, log_sigma = self.last(joined).split(
-            [BINS, BINS, 4, 4, 4, 1], dim=1
-        )
-        state = levels.clamp(0, 1) * gates.sigmoid()
-        eyes = torch.cat([pupils.reshape(-1, 2, 2), state.reshape(-1, 2, 2)], dim=2)
-        return yaw, pitch, eyes, log_sigma.exp()

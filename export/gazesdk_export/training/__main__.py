@@ -16,7 +16,7 @@ from gazesdk_export.data.label_faces import label_faces
 from gazesdk_export.data.real_bands import read_clutter, read_faces
 from gazesdk_export.data.teachers import IntelTeacher, IrisTeacher
 from gazesdk_export.networks import eye_net, keypoint_net
-from gazesdk_export.training.bundling import CALIBRATION_CROPS, write_bundled, write_float
+from gazesdk_export.training.bundling import CALIBRATION_CROPS, write_eyes, write_keypoints
 from gazesdk_export.training.eye_losses import batch_losses, drawn_batch
 from gazesdk_export.training.head_axes import fit_head_axes
 from gazesdk_export.training.keypoint_losses import keypoint_losses
@@ -87,7 +87,7 @@ def eyes(
     # The statistics that training leaves are those of its last few batches, which move pitch by a degree.
     torch.optim.swa_utils.update_bn(map(torch.from_numpy, batches), model)
     sample = np.stack([crop for batch in batches for crop in batch][:CALIBRATION_CROPS])
-    write_bundled(eye_net.EyeEngine(model), eye_net.RECORD, sample, out)
+    write_eyes(model, sample, out)
 
 
 @app.command()
@@ -104,14 +104,14 @@ def keypoints(
     """Train the keypoint network and write it as an engine."""
     torch.manual_seed(seed)
     crops = FaceCrops.read(faces, turned)
-    _, points, _ = crops.batch(CALIBRATION_CROPS, np.random.default_rng(seed))
+    sample, points, _ = crops.batch(CALIBRATION_CROPS, np.random.default_rng(seed))
     model = keypoint_net.KeypointNet(torch.from_numpy(points).mean(0))
     if start_from:
         model.load_state_dict(torch.load(start_from, weights_only=True)["model_state_dict"])
     train(
         model, partial(keypoint_losses, model, crops), Schedule(steps, learning_rate, seed=seed), checkpoint
     )
-    write_float(model, keypoint_net.RECORD, out)
+    write_keypoints(model, sample, out)
 
 
 if __name__ == "__main__":

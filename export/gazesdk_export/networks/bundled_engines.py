@@ -1,0 +1,152 @@
+"""The two networks that run on every frame, rearranged so that ONNX Runtime needs few kinds of operator.
+
+Between a camera's frames the caches go cold, and each kind then costs more to fetch than to run.
+"""
+
+import copy
+import itertools
+from typing import TypeVar
+
+import torch
+from msgspec.structs import replace
+from torch import Tensor, nn
+
+from gazesdk_export.networks import eye_net, keypoint_net
+from gazesdk_export.networks.eye_net import FEATURES, SHUT_SHARPNESS, EyeNet
+from gazesdk_export.networks.keypoint_net import KEYPOINTS, SIZE, KeypointNet
+from gazesdk_export.networks.layers import NOISE_FLOOR
+
+FOLD = 4  # the fast INT8 kernels read so many channels at a time
+
+# The crop standardises for these, and mirrors the band's right half.
+EYE_RECORD = replace(
+    eye_net.RECORD, input=replace(eye_net.RECORD.input, halves=True, noise_floor=NOISE_FLOOR)
+)
+KEYPOINT_RECORD = replace(
+    keypoint_net.RECORD, input=replace(keypoint_net.RECORD.input, noise_floor=NOISE_FLOOR)
+)
+
+_Module = TypeVar("_Module", bound=nn.Module)
+
+
+def with_norms_folded(module: _Module) -> _Module:
+    """A copy with each batch normalisation in the weights of the layer before."""
+    module = copy.deepcopy(module).eval()
+    for layers in module.modules():
+        if isinstance(layers, nn.Sequential):
+            for index, (layer, norm) in enumerate(itertools.pairwise(list(layers))):
+                if isinstance(layer, nn.Linear) and isinstance(norm, nn.BatchNorm1d):
+                    layers[index] = nn.utils.fuse_linear_bn_eval(layer, norm)
+                elif isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    layers[index] = nn.utils.fuse_conv_bn_eval(layer, norm)
+                else:
+                    continue
+                layers[index + 1] = nn.Identity()
+    return module
+
+
+def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
+    layer = nn.Linear(*weight.shape[::-1])
+    layer.weight.data, layer.bias.data = weight.detach().contiguous(), bias.detach().clone()
+    return layer
+
+
+def _affine(answers: Tensor) -> nn.Linear:
+    """The layer that gives these answers to each unit vector, and then to zero."""
+    rows = answers.reshape(len(answers), -1)
+    return _linear((rows[:-1] - rows[-1]).T, rows[-1])
+
+
+def _over_columns(layer: nn.Conv2d) -> nn.Conv2d:
+    """The same for a grey picture whose columns are channels, FOLD at a time. Its outputs are folded too."""
+    filters, _, rows, columns = layer.weight.shape
+    stride, padding = layer.stride[0], int(layer.padding[0])
+    weight = torch.zeros(FOLD // stride, filters, rows, 3 * FOLD)
+    for index, start in enumerate(range(FOLD - padding, 2 * FOLD - padding, stride)):
+        weight[index, ..., start : start + columns] = layer.weight[:, 0]
+    folded = nn.Conv2d(FOLD, len(weight) * filters, (rows, 3), (stride, 1), (padding, 1))
+    folded.weight.data = weight.detach().reshape(-1, rows, 3, FOLD).permute(0, 3, 1, 2).contiguous()
+    assert layer.bias is not None and folded.bias is not None
+    folded.bias.data = layer.bias.detach().repeat(len(weight))
+    return folded
+
+
+class _Trunk(nn.Module):
+    """Convolutions and a dense layer. Its permutations cancel the ones by which INT8 puts channels last."""
+
+    def __init__(self, trunk: nn.Sequential, height: int, width: int) -> None:
+        super().__init__()
+        layers = list(with_norms_folded(trunk).modules())
+        first, *rest = (layer for layer in layers if isinstance(layer, nn.Conv2d))
+        [dense] = (layer for layer in layers if isinstance(layer, nn.Linear))
+        self.first, self.rest = _over_columns(first), nn.ModuleList(rest)
+        by_channel = dense.weight.reshape(dense.out_features, rest[-1].out_channels, -1)
+        self.dense = _linear(by_channel.transpose(1, 2).flatten(1), dense.bias)
+        self._folded = height, width // FOLD, FOLD
+        self._unfolded = height // first.stride[0], width // first.stride[0], first.out_channels
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        maps = self.first(pictures.reshape(-1, *self._folded).permute(0, 3, 1, 2)).relu()
+        if self.first.out_channels != self._unfolded[2]:
+            maps = maps.permute(0, 2, 3, 1).reshape(-1, *self._unfolded).permute(0, 3, 1, 2)
+        for layer in self.rest:
+            maps = layer(maps).relu()
+        features: Tensor = self.dense(maps.permute(0, 2, 3, 1).reshape(-1, self.dense.in_features))
+        return features.relu()
+
+
+class EyeEngine(nn.Module):
+    """An `EyeNet` as `EYE_RECORD` describes it. Its features are both halves' own, then both of the pair."""
+
+    @torch.no_grad()
+    def __init__(self, network: EyeNet) -> None:
+        super().__init__()
+        _, height, width = EYE_RECORD.input.shape
+        self.trunk = _Trunk(network.trunk, height, width)
+        pair = network.pair[0]
+        assert isinstance(pair, nn.Linear)
+        self.pair = _linear(torch.cat([pair.weight, pair.weight.roll(FEATURES, 1)]), pair.bias.repeat(2))
+        basis = torch.eye(4 * FEATURES + 1, 4 * FEATURES)
+        read = network.read(basis.reshape(-1, 2, 2, FEATURES).transpose(1, 2))
+        self.yaw, self.pitch = (_affine(bins[2 * FEATURES :]) for bins in (read.yaw, read.pitch))
+        # A regression hedges between shut and looking down. So the classifier closes the figure.
+        gates = torch.stack([-SHUT_SHARPNESS * read.shut, read.visibility], dim=2)
+        levels = torch.stack([read.openness, torch.ones_like(read.openness)], dim=2)
+        parts = read.pupils, gates, levels, read.log_sigma[:, None]
+        self.last = _affine(torch.cat([part.flatten(1) for part in parts], dim=1))
+
+    def forward(self, halves: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        own = self.trunk(halves).reshape(-1, 2 * FEATURES)
+        pair = self.pair(own).relu()
+        pupils, gates, levels, log_sigma = self.last(torch.cat([own, pair], dim=1)).split([4, 4, 4, 1], dim=1)
+        state = levels.clamp(0, 1) * gates.sigmoid()
+        eyes = torch.cat([pupils.reshape(-1, 2, 2), state.reshape(-1, 2, 2)], dim=2)
+        return self.yaw(pair), self.pitch(pair), eyes, log_sigma.exp()
+
+
+class BandEngine(EyeEngine):
+    """The same for a plain band, as `eye_net.RECORD` describes it. Export's checks need a plain picture."""
+
+    def forward(self, band: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return super().forward(eye_net.halves_of(band))
+
+
+class KeypointEngine(nn.Module):
+    """A `KeypointNet` as `KEYPOINT_RECORD` describes it."""
+
+    @torch.no_grad()
+    def __init__(self, network: KeypointNet) -> None:
+        super().__init__()
+        self.trunk = _Trunk(network.trunk, SIZE, SIZE)
+        size = self.trunk.dense.out_features
+        network = copy.deepcopy(network).eval()
+        network.trunk.register_forward_hook(lambda *_: torch.eye(size + 1, size))
+        self.keypoints, self.presence, self.mouth = map(_affine, network(torch.zeros(1, 1, SIZE, SIZE)))
+
+    def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.trunk(face)
+        return (
+            self.keypoints(features).reshape(-1, KEYPOINTS, 3),
+            self.presence(features),
+            self.mouth(features),
+        )
