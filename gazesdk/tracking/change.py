@@ -17,7 +17,7 @@ _CROPPER = _core.Cropper(CELLS, CELLS, "gray", precise=True)
 
 
 def overview(frame: _core.Frame, window: Box) -> Tensor:
-    return _CROPPER.cut(frame, _to_frame(frame, window))[0]
+    return _CROPPER.cut(frame, _to_frame(frame, window)).reshape(CELLS, CELLS)
 
 
 def has_changed(before: Tensor, frame: _core.Frame, window: Box, heads: Sequence[Box]) -> bool:
@@ -29,7 +29,7 @@ def has_changed(before: Tensor, frame: _core.Frame, window: Box, heads: Sequence
         x0, y0, x1, y1 = square(centre(head), HEAD_REACH * side(head))
         rows = slice(*(max(round((y - top) / down), 0) for y in (y0, y1)))
         changed[rows, slice(*(max(round((x - left) / across), 0) for x in (x0, x1)))] = False
-    return np.count_nonzero(changed) >= CHANGED_CELLS
+    return int(np.count_nonzero(changed)) >= CHANGED_CELLS
 
 
 def _to_frame(frame: _core.Frame, window: Box) -> list[list[float]]:

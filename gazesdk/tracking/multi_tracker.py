@@ -115,9 +115,9 @@ class MultiTracker:
         if unsure:
             keyframes = keyframes + scheduler.urgent_keyframes(unsure)
             for track in unsure:  # until its turn, each moves with its template
-                location = track.face.location
-                if track not in keyframes and track.match >= config.matched and holds_up(track, location):
-                    found[track] = location
+                moved = track.face.location
+                if track not in keyframes and track.match >= config.matched and holds_up(track, moved):
+                    found[track] = moved
         for track in keyframes:
             location = self._locator.keyframe(at.frame, at.lens, track.face.location)
             if location and self._associator.is_same(track, location) and holds_up(track, location):

@@ -21,6 +21,9 @@ def noise(*shape, scale=1.0):
 
 POINTS, TO_FRAME = noise(70, 3, scale=50) + 100, np.array([[2.0, 0.1, 5], [-0.1, 2, 7], [0, 0, 1]])
 LENS = (500.0, 510.0, 320.0, 240.0, [-0.2, 0.05, 0.001, 0.002, 0.0, 0.0, 0.0, 0.0], True, False)
+FLAT = (POINTS - 100) * np.float32([1, -1, -1])  # axes by which POINTS face the camera
+FRAME = _core.Frame(np.uint8(noise(200, 200, scale=99) + 100))
+FACE = _core.landmarks_of(POINTS, FLAT, _core.Lens(*LENS), 0.5, 0.5)
 
 
 def smoothed(rest_hz, hz_per_speed, speed_hz, *values_and_times):
@@ -49,9 +52,50 @@ def perceived(first, second, inputs):
     return _core.Perceptron([first, second]).run(inputs)
 
 
+def prepared(picture, width, height, noise_floor, auto_exposure, halves):
+    steps = {"auto_exposure": auto_exposure, "halves": halves, "noise_floor": noise_floor}
+    return _core.Cropper(width, height, "gray", **steps).prepare(picture)
+
+
+def network_of(inputs, **outputs):
+    buffers = {name: np.array(rows, order="C") for name, rows in outputs.items()}
+    return _core.Network(
+        _core.Cropper(6, 4, "gray"), np.array(inputs, order="C"), buffers, lambda count: None
+    )
+
+
+def followed(points, span, thumbnail, offset, to_frame, inputs, keypoints, logit):
+    face = _core.landmarks_of(points, FLAT, _core.Lens(*LENS), 0.5, 0.5)
+    follower = _core.Follower(
+        network_of(inputs, keypoints=keypoints, presence=logit, mouth=logit), span, FLAT
+    )
+    alike = _core.correlation(_core.thumbnail(FRAME, to_frame), _core.face_thumbnail(FRAME, face))
+    found = follower.follow(FRAME, _core.Lens(*LENS), face, thumbnail, offset)
+    return alike, found, follower.estimate(FRAME, face), face.ray(span, 1), face.turn_from(span, 1)
+
+
+def eyes_read(span, first, count, inputs, bins, eyes, sigma):
+    axis, network = ("bins", first, count, 3.0, -9.0), network_of(inputs, bins=bins, eyes=eyes, sigma=sigma)
+    return _core.EyeReader(network, span, axis, axis).read(FRAME, (FACE, None, FACE, FACE), 0, 0)
+
+
+def filtered(layer, pupils, gaze, head, sigma, has_face, seconds):
+    joined, viewing = _core.FaceFilter(), _core.Perceptron([layer])
+    steps = (gaze, None, 0.0), (None, (head, sigma, has_face), seconds)
+    return [joined.update(viewing, FACE, pupils, one, True, gaze, whole, time) for one, whole, time in steps]
+
+
 # A call that works, for each binding or for those that feed one another.
 CALLS = {
     "Cropper Frame": (cropped, TO_FRAME, [1.0, 2.0, 3.0], [4.0, 5.0, 6.0], 7.0, True, 33, 5),
+    "Cropper": (prepared, noise(1, 5, 18), 18, 5, 2.0, True, True),
+    "Network Follower Landmarks landmarks_of thumbnail face_thumbnail correlation": (
+        *(followed, POINTS, 1.3, noise(12, 12), noise(70, 3), TO_FRAME),
+        *(noise(1, 1, 4, 6), POINTS[None], noise(1, 1)),
+    ),
+    "EyeReader": (eyes_read, 1.8, 1, 6, noise(2, 1, 4, 6), noise(2, 7), noise(2, 2, 4) + 2, noise(2, 1)),
+    "FaceFilter": (filtered, noise(137, 3), noise(2, 2), [1.0, 2.0, 3.0], [4.0, 5.0, 6.0], 7.0, True, 0.1),
+    "sector_of": (_core.sector_of, 30.0, 20.0),
     "Lens View": (viewed, 100.0, 50.0, 10.0, 20.0, np.array([0.1, 0.2, -1]), *LENS),
     "Perceptron": (perceived, noise(10, 17), noise(18, 3), noise(9)),
     "Pose head_pose eye_crop": (posed, POINTS, noise(70, 3), 64, 32, 2.0, *LENS),
@@ -136,7 +180,9 @@ def outcome(function, arguments):
 
 
 def test_every_binding_is_called():
-    assert set(" ".join(CALLS).split()) == {name for name in dir(_core) if not name.startswith("_")}
+    assert set(" ".join(CALLS).split()) == {
+        name for name in dir(_core) if not (name[0] == "_" or name.isupper())
+    }
 
 
 @each_call

@@ -22,6 +22,9 @@ from gazesdk.engines.plan import read_plan
 from gazesdk.scene import ObjectDetector
 from gazesdk_export import Settings, export
 from gazesdk_export.convert.tensorrt_rules import broken_rules
+from gazesdk_export.networks.bundled_engines import BandEngine
+from gazesdk_export.networks.eye_net import RECORD, EyeNet
+from gazesdk_export.training.bundling import write_float
 from pictures import scene
 
 CROWD = scene(*[(110 + 210 * (i % 3), 110 + 220 * (i // 3), 210) for i in range(6)], size=(640, 440))
@@ -90,7 +93,7 @@ def test_build_makes_a_plan_that_tracker_runs(machine, models, cli, tmp_path, fa
     assert cli("build", model, "-o", plan)[0] == 0
     assert gpu.builds == [{precision.upper()} - {"FP32"} if gpu.major == 8 else set()]
     np.testing.assert_allclose(
-        angles(gazesdk.Tracker(plan), face), angles(gazesdk.Tracker(model), face), atol=0.3
+        angles(gazesdk.Tracker(plan), face), angles(gazesdk.Tracker(model, int8=False), face), atol=0.3
     )
 
 
@@ -174,7 +177,7 @@ def test_int8_for_the_cpu_is_refused_with_the_cure(machine, models):
 def test_export_builds_a_plan_where_there_is_a_gpu(machine, models, tmp_path, face):
     machine()
     export(tiny_network(models / "faces"), tmp_path / "direct.engine", SMALL, Settings(target="tensorrt"))
-    expected = angles(gazesdk.Tracker(models / "fp32-tensorrt.onnx"), face)
+    expected = angles(gazesdk.Tracker(models / "fp32-tensorrt.onnx", int8=False), face)
     np.testing.assert_allclose(angles(gazesdk.Tracker(tmp_path / "direct.engine"), face), expected, atol=0.02)
 
 
@@ -216,7 +219,8 @@ def test_a_plan_with_a_plugin_loads_in_a_process_that_has_parsed_nothing(machine
     """The first release's plans for TensorRT 8.6 hold one, and a user's network may."""
     gpu, plan = machine(VERSIONS[0]), tmp_path / "eyes.engine"
     monkeypatch.setattr(gpu.tensorrt, "OnnxParserFlag", SimpleNamespace(NATIVE_INSTANCENORM=None))
-    assert cli("build", bundled_file("eyes.onnx"), "-o", plan)[0] == 0
+    write_float(BandEngine(EyeNet()), RECORD, plan.with_suffix(".onnx"))  # it standardises in its graph
+    assert cli("build", plan.with_suffix(".onnx"))[0] == 0
     machine(VERSIONS[0])
     Loader("cuda").runner(plan, "gaze")
     machine(VERSIONS[0]).tensorrt.init_libnvinfer_plugins = lambda *_: False

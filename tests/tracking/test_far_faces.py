@@ -7,11 +7,11 @@ from skimage import data
 
 import gazesdk
 from gazesdk import _core
-from gazesdk.engines.network import Network
 from gazesdk.face.boxes import Nearby, centre
 from gazesdk.tracking.camera_motion import CameraMotion, moved
 from gazesdk.tracking.config import config_for
 from gazesdk.tracking.detectors import tile_windows
+from network_runs import watch
 from pictures import FACE_SIDE, FACE_WIDTH, PORTRAITS, face_picture, scene
 
 SIDE = round(FACE_SIDE * 32 / FACE_WIDTH)  # of the portrait, for a face of 32 pixels
@@ -42,13 +42,8 @@ def ids_at(result, places):
 @pytest.fixture
 def runs(monkeypatch):
     """Counts the crops that each network is run on, by its input's width."""
-    counts, run = [], Network.run
-
-    def counted(network, frame, crops):
-        counts.extend([(network.record.role, network.record.input.width)] * len(crops))
-        return run(network, frame, crops)
-
-    monkeypatch.setattr(Network, "run", counted)
+    counts = []
+    watch(monkeypatch, lambda record, _: counts.append((record.role, record.input.width)))
     return counts
 
 

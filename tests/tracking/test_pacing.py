@@ -11,25 +11,20 @@ import gazesdk
 from gazesdk import _core
 from gazesdk.angles import angle_between
 from gazesdk.engines.loading import Loader, bundled_file
-from gazesdk.engines.network import Network
 from gazesdk.engines.onnx import MAY_SATURATE_KEY
 from gazesdk.face.detection import Detector, Window
 from gazesdk_export.data.face_crops import stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.yawns import yawning
+from network_runs import watch
 from pictures import PORTRAITS, portrait, scene, still, turned
 
 
 @pytest.fixture
 def runs(monkeypatch):
     """Counts the crops that go to the detectors, the mesh, the small keypoint network and the eye network."""
-    counts, run = Counter(), Network.run
-
-    def counted(network, frame, crops, *more):
-        counts[type(network.record.output).__name__] += len(crops)
-        return run(network, frame, crops, *more)
-
-    monkeypatch.setattr(Network, "run", counted)
+    counts = Counter()
+    watch(monkeypatch, lambda record, _: counts.update([type(record.output).__name__]))
     return counts
 
 
@@ -52,7 +47,7 @@ def test_an_empty_stream_takes_under_half_a_search_a_frame_and_still_finds_who_c
     for n in range(90):
         noise = rng.integers(256, size=(360, 640, 3), dtype=np.uint8)
         assert tracker.infer(noise if every_frame_a_cut else scene(), n / 30).faces == ()
-    assert 20 < runs["Anchors"] < 55
+    assert 20 < runs["Anchors"] < 55 if every_frame_a_cut else 5 < runs["Anchors"] < 15
     assert any(tracker.infer(scene((500, 100, 150)), 3 + n / 30).faces for n in range(30))
 
 
@@ -102,7 +97,7 @@ def test_a_masked_face_is_followed_between_the_detectors_looks_and_dropped_when_
     assert tracker.infer(np.roll(masked, 30, axis=1), 1).faces == ()
 
 
-def test_a_yawn_is_followed_between_the_meshs_checks(tracker, runs):
+def test_a_yawn_is_followed_with_no_more_keyframes(tracker, runs):
     [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
     image, keypoints = stored_face(frame, fit.keypoints)
     runs.clear()
@@ -111,7 +106,7 @@ def test_a_yawn_is_followed_between_the_meshs_checks(tracker, runs):
         picture = yawning(image, keypoints, fall, np.random.default_rng(0))[0]
         mouths.append(tracker.infer(cv2.resize(picture, (360, 360)), n / 30).primary.mouth)
     assert max(mouths[:5]) < 0.2 < 0.55 < min(mouths[25:])
-    assert runs["Mesh"] < 15
+    assert runs["Mesh"] < 7
 
 
 def test_no_frame_bears_both_a_routine_check_and_a_routine_search(runs):
@@ -152,18 +147,32 @@ def test_hands_are_sought_only_when_the_heads_surroundings_change(runs):
     assert runs["Anchors"] <= 3 and not runs["HandPoints"]  # the searches for newcomers alone
 
 
-def test_a_mouth_that_only_the_small_network_sees_open_is_never_reported(tracker, monkeypatch):
-    image, run = portrait("a", "ahead"), Network.run
+@pytest.mark.parametrize("timed", [False, True])
+def test_an_open_mouth_is_the_small_networks_alone(tracker, runs, monkeypatch, timed):
+    """Face Mesh reads yawns short, so it neither overrules one nor checks it."""
 
-    def gaping(network, *given):
-        for outputs in run(network, *given):
-            if "keypoints" in outputs:
-                outputs["keypoints"][[65, 66, 67], 1] += 6
-            yield outputs
+    def gape(record, outputs):
+        if "mouth" in outputs:
+            outputs["mouth"][:] = 0.9
+            outputs["keypoints"][0, [*range(6, 11), *range(55, 60), 65, 66, 67], 1] += 8
 
-    shut = [tracker.infer(image, n / 30).primary.mouth for n in range(3)][-1]
-    monkeypatch.setattr(Network, "run", gaping)
-    assert max(tracker.infer(image, n / 30).primary.mouth for n in range(3, 20)) < shut + 0.15
+    image = portrait("a", "ahead")
+    shut = still(gazesdk.Tracker(), image).keypoints
+    watch(monkeypatch, gape)
+    runs.clear()
+    for n in range(25):
+        face = tracker.infer(np.roll(image, n % 2, axis=1), n / 30 if timed else None).primary
+        assert face.mouth == pytest.approx(0.9)
+        assert face.keypoints[66, 1] - shut[66, 1] > 0.1 * np.ptp(shut[:, 1])
+    assert runs["Mesh"] <= 2
+
+
+def test_a_tile_is_searched_less_often_while_only_the_tracked_face_changes(tracker, runs):
+    tracker.infer(scene((200, 180, 200)), 0)
+    runs.clear()
+    for n in range(1, 130):
+        tracker.infer(scene((200 + n % 2, 180, 200)), n / 30)
+    assert runs["Anchors"] == 2  # each detector once, after four seconds
 
 
 def test_the_fast_int8_kernels_hardly_move_the_bundled_gaze(tmp_path):

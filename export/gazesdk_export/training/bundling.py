@@ -26,6 +26,7 @@ from gazesdk_export.networks.eye_net import EyeNet
 from gazesdk_export.networks.keypoint_net import KeypointNet
 
 CALIBRATION_CROPS = 400
+HEADROOM = 1.25  # a face unlike any in the calibration loses far more by clipping than by coarser steps
 
 
 def write_eyes(model: EyeNet, crops: Tensor, out: Path) -> None:
@@ -43,7 +44,7 @@ def write_float(module: nn.Module, record: Record, out: Path) -> onnx.ModelProto
 
 
 def _write_both(module: nn.Module, record: Record, crops: Tensor, out: Path) -> None:
-    inputs = np.stack([cropper_for(record.input).prepare(crop) for crop in crops])
+    inputs = HEADROOM * np.stack([cropper_for(record.input).prepare(crop) for crop in crops])
     quantiser = Int8(write_float(module, record, out), inputs, "cpu", may_saturate=True)
     twin = with_metadata(quantiser.convert(quantiser.layers), MAY_SATURATE_KEY, "1")
     _saved(twin, out.with_suffix(INT8_SUFFIX))

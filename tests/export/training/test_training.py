@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from gazesdk import GazeError, Tracker, _core
 from gazesdk.angles import angle_between
 from gazesdk.engines.loading import Loader, bundled_file
+from gazesdk.engines.network import cropper_for
 from gazesdk.engines.onnx import OnnxRunner
 from gazesdk_export.data import face_crops, real_bands
 from gazesdk_export.data.augment import augmented
@@ -21,7 +22,8 @@ from gazesdk_export.data.redirect import redirected
 from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
 from gazesdk_export.data.teacher_bias import unbiased_gaze
 from gazesdk_export.data.teachers import IntelTeacher
-from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeEngine, EyeNet
+from gazesdk_export.networks.bundled_engines import BandEngine
+from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
 from gazesdk_export.training import loop
 from gazesdk_export.training.__main__ import eyes, keypoints
 from gazesdk_export.training.head_axes import facing_mean_shape
@@ -96,7 +98,7 @@ def test_the_engine_gives_what_the_network_does():
     torch.manual_seed(0)
     network, bands = EyeNet().eval(), 255 * torch.rand(3, 1, HEIGHT, WIDTH)
     network.eye_head.weight.data *= 30
-    outputs, (yaw, pitch, eyes, sigma) = network(bands), EyeEngine(network)(bands)
+    outputs, (yaw, pitch, eyes, sigma) = network(bands), BandEngine(network)(bands)
     openness = outputs.openness.clamp(0, 1) * torch.sigmoid(-2 * outputs.shut)
     expected = torch.dstack([outputs.pupils, openness, outputs.visibility.sigmoid()])
     for given, wanted in zip(
@@ -133,7 +135,7 @@ def test_repainted_eyes_read_as_shut_or_hidden(labelled):
     band, outlines = faces["image"][0], faces["outlines"][0]
 
     def state(image):
-        network.inputs[:] = image[16:56, 24:152]
+        network.inputs[:] = cropper_for(network.record.input).prepare(image[None, 16:56, 24:152])
         return network.run(1)["eyes"][0, :, 2:].mean(axis=0)
 
     assert state(band) == pytest.approx((1, 1), abs=0.2)
