@@ -26,11 +26,14 @@ SPAN, WATCHED_SPAN, DROP = 2.8, 2.0, 0.4
 MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.18, 0.5, 2
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
-WRIST, KNUCKLES = 0, [5, 9, 13, 17]
+WRIST, KNUCKLES, FINGERS = 0, [5, 9, 13, 17], np.r_[6:9, 10:13, 14:17, 18:21]
 CHIN, MOUTH, EYES = 8, [62, 66], [68, 69]
 IN_FRONT, BELOW_EAR = 0.14, 0.4  # in head sizes, and in the way from the eyes to the chin
 # From wrist to knuckles, in head sizes. Any other hand is much nearer or farther.
 SMALLEST, LARGEST = 0.12, 0.9
+# The detector often misses a hand that lies across a profile. So past this many degrees of turn, the hand
+# network is also shown where a caller's hand would be: toward the chin from the ear, and lower by head sizes.
+PROFILE, CALL_ALONG_JAW, CALL_DROP, CALL_SPAN, CALL_LEAN = 45.0, 0.6, 0.2, 1.6, 20.0
 COVERS, TOUCHES = 0.13, 0.3  # head sizes from the nearest point of the hand
 
 
@@ -57,6 +60,10 @@ class HandReader:
             near = (palm for palm in palms if abs(centre(palm.box) - centre(head)) < side(head))
             hands = self._fitted(frame, [_around_palm(palm.box, palm.eye_slope) for palm in near][:MAX_HANDS])
             place = place_of(hands, face)
+        if not place and abs(face.pose.yaw) > PROFILE:
+            guessed = self._fitted(frame, [_at_near_ear(face, side(head))])
+            hands = self._fitted(frame, [_around_hand(hand) for hand in guessed])
+            place = place_of(hands, face)
         return Hands(now, surroundings(frame, head), hands, place)
 
     def _fitted(self, frame: _core.Frame, windows: list[Window]) -> tuple[Hand, ...]:
@@ -75,7 +82,7 @@ def surroundings(frame: _core.Frame, head: Box) -> Tensor:
 
 
 def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
-    """The part of the face that the middle of a hand is nearest to, if the hand reaches it."""
+    """The part of the face that a hand's fingers are nearest to, if the hand reaches it."""
     points, size = face.keypoints[:, :2] @ [1, 1j], side(head_box(face.keypoints))
     right, up, _ = size * direction_of(face.pose.yaw, face.pose.pitch)
     ahead, down = complex(right, -up), points[CHIN] - points[EYES].mean()
@@ -86,7 +93,7 @@ def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
     reached: list[tuple[float, Place]] = []
     for hand in hands:
         if SMALLEST <= abs(hand[KNUCKLES].mean() - hand[WRIST]) / size <= LARGEST:
-            _, place, point, reach = min((abs(hand[1:].mean() - part[1]), *part) for part in parts)
+            _, place, point, reach = min((abs(hand[FINGERS].mean() - part[1]), *part) for part in parts)
             if (gap := abs(hand - point).min() / size) <= reach:
                 reached.append((gap, place))
     return min(reached)[1] if reached else None
@@ -95,6 +102,12 @@ def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
 def _window(head: Box) -> Window:
     middle = centre(head)
     return Window(middle.real, middle.imag + DROP * side(head), SPAN * side(head))
+
+
+def _at_near_ear(face: Landmarks, size: float) -> Window:
+    ear = min(face.keypoints[EARS], key=lambda point: point[2])
+    x, y, _ = (ear + CALL_ALONG_JAW * (face.keypoints[CHIN] - ear)).tolist()
+    return Window(x, y + CALL_DROP * size, CALL_SPAN * size, -math.copysign(CALL_LEAN, face.pose.yaw))
 
 
 def _around_palm(palm: Box, bearing: float) -> Window:
