@@ -1,5 +1,7 @@
 """`gazesdk bench`."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +19,9 @@ from gazesdk.errors import InputError
 
 if TYPE_CHECKING:
     from gazesdk.device.timing import Timings
+    from gazesdk.io import Frame
+
+PACED_FRAMES = 150
 
 
 @options.with_groups
@@ -32,9 +37,9 @@ def command(
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Time each stage of the tracker on this device, and measure its memory."""
+    """Time each stage of the tracker on this device, also at a camera's pace, and measure its memory."""
     from gazesdk.device.board import board_name
-    from gazesdk.device.timing import measure
+    from gazesdk.device.timing import measure, measure_paced
     from gazesdk.io import open_source
 
     if compare and tracking.device:
@@ -44,8 +49,14 @@ def command(
     reports = {}
     for device in DEVICES if compare else ["cuda" if tracking.needs_gpu else "cpu"]:
         chosen = replace(tracking, device=tracking.device or device)
-        with open_source(DRIVE if source is None else source) as opened:
-            timings = measure(chosen.open, opened, frames, opened.stills)
+        with ExitStack() as stack:
+            opened = stack.enter_context(open_source(DRIVE if source is None else source))
+            stream: Iterable[Frame] = iter(opened)
+            timings = measure(chosen.open, stream, frames, opened.stills)
+            if not opened.live:  # a camera is best not opened twice
+                stream = stack.enter_context(open_source(DRIVE if source is None else source))
+            paced = measure_paced(chosen.open(), stream, min(frames, PACED_FRAMES), opened.stills)
+            timings = msgspec.structs.replace(timings, paced=paced)
         setup = {
             "board": board_name(),
             "device": device,
@@ -71,7 +82,8 @@ def command(
 def _print_table(timings: "Timings") -> None:
     headings = "Frames", "Mean", "Median", "95%", "99%", "Worst"
     table = Table("Stage, in ms", *(Column(heading, justify="right") for heading in headings), box=None)
-    for name, stage in timings.stages.items():
+    paced = {"CPU time at a camera's pace": timings.paced} if timings.paced else {}
+    for name, stage in (timings.stages | paced).items():
         frames, *milliseconds = msgspec.structs.astuple(stage)
         table.add_row(name, str(frames), *(f"{value:.2f}" for value in milliseconds))
     Console(markup=False, highlight=False).print(table)

@@ -15,6 +15,7 @@ from gazesdk.io.source import Frame
 from gazesdk.tracking.tracker import Tracker
 
 REST, WHOLE = "the rest", "whole frame"
+CAMERA_RATE = 30
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -35,6 +36,7 @@ class Timings(msgspec.Struct, frozen=True):
     loaded_memory_mb: float  # the whole process's peak, once the networks are loaded
     peak_memory_mb: float
     stages: dict[str, Stage]
+    paced: Stage | None = None  # CPU time of whole frames that come at a camera's pace
 
 
 def measure(
@@ -65,6 +67,20 @@ def measure(
     rate = round(1000 / stages[WHOLE].mean_ms, 1)
     loading = round(load_seconds, 3), loaded_memory
     return Timings(result.frame_size, len(rows), with_face, rate, *loading, _peak_megabytes(), stages)
+
+
+def measure_paced(tracker: Tracker, frames: Iterable[Frame], count: int, stills: bool) -> Stage | None:
+    """The CPU time that a device's power follows. Between a camera's frames, the caches go cold."""
+    seconds: list[float] = []
+    due = 0.0
+    for frame in islice(frames, count):
+        if stills:
+            tracker.reset()
+        time.sleep(max(due - time.monotonic(), 0))
+        due, started = time.monotonic() + 1 / CAMERA_RATE, time.process_time()
+        tracker.infer(frame.image, frame.timestamp)
+        seconds.append(time.process_time() - started)
+    return _stage(seconds, len(seconds)) if seconds else None
 
 
 def _stage(seconds: list[float], frames: int) -> Stage:

@@ -24,6 +24,7 @@ def test_the_stages_add_up_and_a_slow_network_shows_in_its_own(cli, monkeypatch)
     )
     assert [name for name, stage in report["stages"].items() if stage["mean_ms"] >= 50] == ["network eyes"]
     assert 50 <= whole["p50_ms"] <= whole["p95_ms"] <= whole["p99_ms"] <= whole["max_ms"]
+    assert report["paced"]["frames"] == 12 and 0 < report["paced"]["p50_ms"] < 50  # sleep is no CPU time
     assert 20 < report["loaded_memory_mb"] <= report["peak_memory_mb"]
 
 
