@@ -77,8 +77,10 @@ def open_session(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = FATAL_ONLY
-    # Without the arena's 9 MB, each run's tensors can split the heap, by a megabyte a frame in some programs.
-    options.enable_cpu_mem_arena = True
+    _register_arena()
+    options.enable_mem_pattern = False  # each would take one more block of the arena, and is no faster
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning wastes power
@@ -101,9 +103,24 @@ def open_session(
             and MAY_SATURATE_KEY in session.get_modelmeta().custom_metadata_map
         ):
             return open_session(model, threads, batch, may_saturate=True)
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)  # glibc would keep the megabytes in which the file was parsed
     if threads != 1:
         _with_threads.add(session)
     return session
+
+
+@cache
+def _register_arena() -> None:
+    """One for all sessions: they take turns, so their scratch memory is the same few megabytes.
+
+    Without an arena, each run's tensors can split the heap, by a megabyte a frame in some programs.
+    """
+    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    with suppress(Exception):  # the app has registered its own, which serves as well
+        onnxruntime.create_and_register_allocator(
+            onnxruntime.OrtMemoryInfo("Cpu", *kinds), onnxruntime.OrtArenaCfg({})
+        )
 
 
 def _never_free_sessions() -> None:

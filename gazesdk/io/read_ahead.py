@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 from gazesdk.io.source import Frame
 
-AHEAD_BYTES, MAX_AHEAD = 12 * 2**20, 8  # enough to outlast a search for faces
+AHEAD_BYTES, MAX_AHEAD = 6 * 2**20, 8  # enough to outlast a search for faces
 
 
 class ReadAhead:

@@ -32,6 +32,7 @@ class Scheduler:
         self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
         self._now = self._before = -math.inf
         self._out_of_turn, self._in_full = 0, False
+        self.is_routine = False  # whether the last searches only fell due
         self._idle_until = -math.inf  # no tile falls due before then, while the same faces are in view
 
     def start_frame(self, now: float, tracks: int) -> float:
@@ -88,7 +89,8 @@ class Scheduler:
         waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds) | {
             self._tiles[0]: usual
         }
-        if self._in_full or (news and not config.min_face and work >= -config.max_debt):
+        self.is_routine = not (self._in_full or (news and not config.min_face and work >= -config.max_debt))
+        if not self.is_routine:
             chosen = self._tiles
         else:
             # A search that falls due with a keyframe waits one frame, so that no frame bears both.
