@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kLanes = 16;  // separate sums, which the compiler may keep in vectors
 // A picture is brightened until its mean plus two deviations reaches this level, but by no more than this.
 constexpr float kWellLit = 120, kMaxGain = 8;
+// And only while no more than this share of it turns white: a small lit face in the dark must not.
+constexpr float kMaxClipped = 0.003;
+constexpr size_t kSampleStep = 5;
 
 template <typename Term>
 inline float mean_of(const float* values, size_t count, Term term) {
@@ -34,6 +37,21 @@ inline Moments moments_of(const float* values, size_t count) {
   return {mean, mean_of(values, count, [=](float value) { return (value - mean) * (value - mean); })};
 }
 
+// The level that all but `kMaxClipped` of a sample stays under.
+inline float highlight(const TensorFormat& format, const float* tensor) {
+  const size_t area = static_cast<size_t>(format.width) * format.height;
+  int counts[256]{}, total = 0;
+  for (int c = 0; c < format.channels(); ++c) {
+    for (size_t i = 0; i < area; i += kSampleStep, ++total) {
+      const float level = tensor[c * area + i] * format.deviation[c] + format.mean[c];
+      ++counts[level > 0 ? static_cast<int>(std::min(level + 0.5f, 255.0f)) : 0];
+    }
+  }
+  int level = 255;
+  for (int above = counts[level]; above <= kMaxClipped * total;) above += counts[--level];
+  return level;
+}
+
 inline void expose(const TensorFormat& format, float* tensor) {
   const size_t area = static_cast<size_t>(format.width) * format.height;
   float mean = 0, power = 0;
@@ -45,7 +63,7 @@ inline void expose(const TensorFormat& format, float* tensor) {
   }
   const float top = mean + 2 * std::sqrt(std::max(power - mean * mean, 0.0f));
   if (!(top < kWellLit)) return;
-  const float gain = kWellLit / std::max(top, kWellLit / kMaxGain);
+  const float gain = 1 / std::max({top / kWellLit, highlight(format, tensor) / 255, 1 / kMaxGain});
   for (int c = 0; c < format.channels(); ++c, tensor += area) {
     const float black = -format.mean[c] / format.deviation[c], white = black + 255 / format.deviation[c];
     for (size_t i = 0; i < area; ++i) tensor[i] = std::min(black + gain * (tensor[i] - black), white);

@@ -61,6 +61,13 @@ def test_exposure_brightens_only_a_dim_crop(brightest):
     np.testing.assert_allclose(levels, np.minimum(gain * image, 255), atol=0.05)
 
 
+def test_exposure_spares_a_small_bright_face_in_the_dark():
+    image = np.zeros((100, 100), np.uint8)
+    image[40:48, 40:48] = np.linspace(120, 200, 8)
+    [levels] = _core.Cropper(100, 100, "gray", auto_exposure=True).cut(_core.Frame(image), np.eye(3))
+    assert 200 < levels.max() <= 255 and np.count_nonzero(levels > 254) <= 32
+
+
 @SEEDS
 def test_correlation(seed):
     first, noise = np.random.default_rng(seed).normal(100, 30, (2, 12, 12))
