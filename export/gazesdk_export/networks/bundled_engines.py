@@ -51,6 +51,12 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     return layer
 
 
+def _convolution(weight: Tensor, bias: Tensor) -> nn.Conv2d:
+    layer = nn.Conv2d(weight.shape[1], len(weight), (weight.shape[2], weight.shape[3]))
+    layer.weight.data, layer.bias = weight.detach().contiguous(), nn.Parameter(bias.detach().clone())
+    return layer
+
+
 def _affine(answers: Tensor) -> nn.Linear:
     """The layer that gives these answers to each unit vector, and then to zero."""
     rows = answers.reshape(len(answers), -1)
@@ -80,10 +86,13 @@ class _Trunk(nn.Module):
         first, *rest = (layer for layer in layers if isinstance(layer, nn.Conv2d))
         [dense] = (layer for layer in layers if isinstance(layer, nn.Linear))
         self.first, self.rest = _over_columns(first), nn.ModuleList(rest)
-        by_channel = dense.weight.reshape(dense.out_features, rest[-1].out_channels, -1)
-        self.dense = _linear(by_channel.transpose(1, 2).flatten(1), dense.bias)
+        maps = height // first.stride[0], width // first.stride[0]
+        self._unfolded = *maps, first.out_channels
+        for layer in rest:
+            maps = -(-maps[0] // layer.stride[0]), -(-maps[1] // layer.stride[1])
+        self.rest.append(_convolution(dense.weight.reshape(dense.out_features, -1, *maps), dense.bias))
+        self.features = dense.out_features
         self._folded = height, width // FOLD, FOLD
-        self._unfolded = height // first.stride[0], width // first.stride[0], first.out_channels
 
     def forward(self, pictures: Tensor) -> Tensor:
         maps = self.first(pictures.reshape(-1, *self._folded).permute(0, 3, 1, 2)).relu()
@@ -91,8 +100,7 @@ class _Trunk(nn.Module):
             maps = maps.permute(0, 2, 3, 1).reshape(-1, *self._unfolded).permute(0, 3, 1, 2)
         for layer in self.rest:
             maps = layer(maps).relu()
-        features: Tensor = self.dense(maps.permute(0, 2, 3, 1).reshape(-1, self.dense.in_features))
-        return features.relu()
+        return maps.permute(0, 2, 3, 1)
 
 
 class EyeEngine(nn.Module):
@@ -105,7 +113,8 @@ class EyeEngine(nn.Module):
         self.trunk = _Trunk(network.trunk, height, width)
         pair = network.pair[0]
         assert isinstance(pair, nn.Linear)
-        self.pair = _linear(torch.cat([pair.weight, pair.weight.roll(FEATURES, 1)]), pair.bias.repeat(2))
+        both = torch.cat([pair.weight, pair.weight.roll(FEATURES, 1)])
+        self.pair = _convolution(both[..., None, None], pair.bias.repeat(2))
         basis = torch.eye(4 * FEATURES + 1, 4 * FEATURES)
         read = network.read(basis.reshape(-1, 2, 2, FEATURES).transpose(1, 2))
         self.yaw, self.pitch = (_affine(bins[2 * FEATURES :]) for bins in (read.yaw, read.pitch))
@@ -116,8 +125,9 @@ class EyeEngine(nn.Module):
         self.last = _affine(torch.cat([part.flatten(1) for part in parts], dim=1))
 
     def forward(self, halves: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        own = self.trunk(halves).reshape(-1, 2 * FEATURES)
-        pair = self.pair(own).relu()
+        own = self.trunk(halves).reshape(-1, 1, 1, 2 * FEATURES)
+        pair = self.pair(own.permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1).reshape(-1, 2 * FEATURES)
+        own = own.reshape(-1, 2 * FEATURES)
         pupils, gates, levels, log_sigma = self.last(torch.cat([own, pair], dim=1)).split([4, 4, 4, 1], dim=1)
         state = levels.clamp(0, 1) * gates.sigmoid()
         eyes = torch.cat([pupils.reshape(-1, 2, 2), state.reshape(-1, 2, 2)], dim=2)
@@ -138,13 +148,13 @@ class KeypointEngine(nn.Module):
     def __init__(self, network: KeypointNet) -> None:
         super().__init__()
         self.trunk = _Trunk(network.trunk, SIZE, SIZE)
-        size = self.trunk.dense.out_features
+        size = self.trunk.features
         network = copy.deepcopy(network).eval()
         network.trunk.register_forward_hook(lambda *_: torch.eye(size + 1, size))
         self.keypoints, self.presence, self.mouth = map(_affine, network(torch.zeros(1, 1, SIZE, SIZE)))
 
     def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.trunk(face)
+        features = self.trunk(face).reshape(-1, self.trunk.features)
         return (
             self.keypoints(features).reshape(-1, KEYPOINTS, 3),
             self.presence(features),
