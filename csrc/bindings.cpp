@@ -202,6 +202,10 @@ void bind_keypoints(py::module_& module) {
       "bounding_box", [](const Array<float>& keypoints) { return box_of(keypoints_of(keypoints)); },
       "keypoints"_a);
   module.def(
+      "head_box",
+      [](const Array<float>& keypoints) { return std::tuple_cat(head_box(keypoints_of(keypoints))); },
+      "keypoints"_a);
+  module.def(
       "lip_gap", [](const Array<float>& keypoints) { return lip_gap(keypoints_of(keypoints)); },
       "keypoints"_a);
   module.def(

@@ -6,6 +6,9 @@ namespace gazesdk {
 namespace {
 
 constexpr int kChin = 8, kNose = 30, kUpperLip = 62, kLowerLip = 66, kFirstEye = 68, kSecondEye = 69;
+constexpr int kFirstEar = 0, kSecondEar = 16;  // their mean is near the middle of the skull
+// From chin to crown, over the keypoints' root-mean-square distance from their mean.
+constexpr double kHeadPerSpread = 3.8;
 
 // Each keypoint lies halfway between two vertices.
 // clang-format off
@@ -64,6 +67,20 @@ std::array<float, 4> bounding_box(const Keypoints& keypoints) {
     box = {std::min(box[0], x), std::min(box[1], y), std::max(box[2], x), std::max(box[3], y)};
   }
   return box;
+}
+
+std::array<double, 4> head_box(const Keypoints& keypoints) {
+  Vec3 mean{};
+  for (const auto& [x, y, z] : keypoints) mean = mean + 1.0 / kKeypoints * Vec3{x, y, z};
+  double variance = 0;
+  for (const auto& [x, y, z] : keypoints) {
+    const Vec3 away = Vec3{x, y, z} - mean;
+    variance += dot(away, away) / kKeypoints;
+  }
+  const auto &first = keypoints[kFirstEar], &second = keypoints[kSecondEar];
+  const double x = (first[0] + second[0]) / 2, y = (first[1] + second[1]) / 2;
+  const double half = kHeadPerSpread * std::sqrt(variance) / 2;
+  return {x - half, y - half, x + half, y + half};
 }
 
 double lip_gap(const Keypoints& keypoints) {

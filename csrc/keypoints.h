@@ -21,6 +21,9 @@ Keypoints mesh_to_keypoints(const float* mesh, const Mat3& to_frame);
 // x0, y0, x1, y1.
 std::array<float, 4> bounding_box(const Keypoints& keypoints);
 
+// A square around the whole head. The keypoints' depth keeps its size the same as the head turns.
+std::array<double, 4> head_box(const Keypoints& keypoints);
+
 // The gap between the lips over the distance between the eyes, both in three dimensions.
 double lip_gap(const Keypoints& keypoints);
 

@@ -119,7 +119,7 @@ class Scheduler:
         landmarks = track.face.location.landmarks
         if (
             now < track.surroundings_checked + config.hand_seconds
-            or landmarks.pose.eye_distance < MIN_STATE_DISTANCE
+            or landmarks.eye_distance < MIN_STATE_DISTANCE
         ):
             return False
         track.surroundings_checked = self._now

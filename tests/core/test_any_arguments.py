@@ -105,6 +105,7 @@ CALLS = {
     "decode_detections": (_core.decode_detections, abs(noise(9, 16)), noise(9), noise(9, 2), TO_FRAME, 0.4),
     "face_crop": (_core.face_crop, POINTS, 192, 1.5, 0.1),
     "match_template": (_core.match_template, noise(1, 5, 5), noise(1, 11, 11), 0.5, 0.1),
+    "head_box": (_core.head_box, POINTS),
     "head_shape": (_core.head_shape, POINTS[:, :2].copy()),
     "lip_gap": (_core.lip_gap, POINTS),
     "mesh_to_keypoints": (_core.mesh_to_keypoints, noise(468, 3), TO_FRAME),

@@ -191,6 +191,13 @@ def test_the_filter_joins_and_smooths_as_described(seed):
         assert found[3:] == (None if view is None else pytest.approx(view, abs=1e-3), is_square)
 
 
+@SEEDS
+def test_head_box(seed):
+    keypoints = face_at(np.random.default_rng(seed)).keypoints
+    middle, half = keypoints[[0, 16], :2].mean(axis=0), 1.9 * np.sqrt(keypoints.var(axis=0).sum())
+    assert _core.head_box(keypoints) == pytest.approx([*middle - half, *middle + half], abs=1e-2)
+
+
 def test_sectors():
     for yaw, pitch in np.random.default_rng(0).uniform([-180, -90], [180, 90], (300, 2)):
         is_along = abs(direction_of(yaw, pitch)[2]) > math.cos(math.radians(10))
