@@ -5,6 +5,7 @@ python benchmarks/features.py
 Each row's inputs grow from left to right, so a cost that grows faster than its job shows.
 """
 
+import itertools
 import math
 import os
 import resource
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -33,6 +35,7 @@ from gazesdk.scene import Observer
 SIZES = {"240p": (426, 240), "720p": (1280, 720), "4K": (3840, 2160)}
 CROWDS = (0, 1, 20, 200)
 RATE = 30
+TRACKER_OPTIONS: list[dict[str, Any]] = [{}, {"people": True}, {"hands": True}, {"min_face": 32}]
 
 
 def row(title: str, cases: Iterable[tuple[object, Callable[[], object]]], least: float = 0.1) -> None:
@@ -100,6 +103,19 @@ def time_pictures(image: Pixels, result: gazesdk.Result) -> None:
     row("gazesdk track, 10 frames", ((name, track_ten(image)) for name, image in images.items()))
 
 
+def time_options(images: list[Pixels]) -> None:
+    def frames_with(size: tuple[int, int], options: dict[str, Any]) -> Callable[[], object]:
+        tracker, clock = gazesdk.Tracker(**options), itertools.count()
+        scaled = [cv2.resize(image, size) for image in images]
+        frames = itertools.cycle(scaled + scaled[::-1])
+        tracker.infer(next(frames), next(clock))
+        return lambda: tracker.infer(next(frames), next(clock) / RATE)
+
+    for options in TRACKER_OPTIONS:
+        title = "infer, " + (", ".join(f"{name}={value}" for name, value in options.items()) or "defaults")
+        row(title, ((name, frames_with(size, options)) for name, size in SIZES.items()), 0.5)
+
+
 def time_crowds(face: gazesdk.Face) -> None:
     frame = Frame(np.zeros((1080, 1920, 3), np.uint8), 0.0, 0)
     results = {f"{count} faces": crowd(face, count) for count in CROWDS}
@@ -134,7 +150,8 @@ def main(longest_minutes: int = 60) -> None:
     tracker = gazesdk.Tracker()
     with open_source(DRIVE) as frames:
         drive = [tracker.infer(frame.image, frame.timestamp) for frame in frames]
-    image = np.asarray(cv2.VideoCapture(str(DRIVE)).read()[1], np.uint8)
+    with open_source(DRIVE) as frames:
+        image, *images = (frame.image for frame in itertools.islice(frames, 60))
     face = drive[0].faces[0]
     print("Milliseconds of CPU time")
     with tempfile.TemporaryDirectory() as folder:
@@ -145,6 +162,7 @@ def main(longest_minutes: int = 60) -> None:
         commands = {"--help": ["--help"], "a still": ["track", "face.jpg"], "demo": ["demo"]}
         row("gazesdk", [(name, python("-m", "gazesdk", *given)) for name, given in commands.items()], 1)
         time_pictures(image, drive[0])
+        time_options(images)
         time_crowds(face)
         sample = face, (face.gaze.yaw + 2, face.gaze.pitch)
         row(

@@ -1,6 +1,6 @@
 """Frame differencing, to tell whether a newcomer could have appeared in a part of the frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,12 +20,12 @@ def overview(frame: _core.Frame, window: Box) -> Tensor:
     return _CROPPER.cut(frame, _to_frame(frame, window)).reshape(CELLS, CELLS)
 
 
-def has_changed(before: Tensor, frame: _core.Frame, window: Box, heads: Sequence[Box]) -> bool:
+def has_changed(before: Tensor, frame: _core.Frame, window: Box, heads: Iterable[Box]) -> bool:
     """`before` is an earlier overview of the window. What these heads cover is left out."""
     now = overview(frame, window)
     changed = abs(now - before) > CONTRAST * np.maximum(now, before) + NOISE
     (across, _, left), (_, down, top), _ = _to_frame(frame, window)
-    for head in heads:
+    for head in heads if changed.any() else ():
         x0, y0, x1, y1 = square(centre(head), HEAD_REACH * side(head))
         rows = slice(*(max(round((y - top) / down), 0) for y in (y0, y1)))
         changed[rows, slice(*(max(round((x - left) / across), 0) for x in (x0, x1)))] = False

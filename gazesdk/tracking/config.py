@@ -46,7 +46,7 @@ class Config:
     empty_seconds: float = 0.2  # with nobody in view
     room_seconds: float = 1.0  # with room for another face
     full_seconds: float = 8.0  # with none, when only `skipped` can change; the near detector keeps its pace
-    unchanged_turns: int = 4  # a tile in which nothing has changed is searched only on one turn in so many
+    max_skips: int = 3  # turns in a row on which a tile is not searched, since nothing in it has changed
     work_per_second: float = 18.0  # the detectors' budget
     max_work_per_second: float = 360.0  # the most that a frame with many tiles may raise it to
     max_debt: float = 10.0  # so that a stream of cuts with nobody in it costs no whole search each time
@@ -104,12 +104,13 @@ def config_for(
         config,
         compensates_motion=True,  # a small face can move by its own width between frames
         reach=1.5,
-        # Every frame of a crowd must cost about the same, so faces take turns and the search never rests.
+        # Every frame of a crowd must cost about the same, so faces take turns. The search rests only
+        # in a frame so small that all its tiles have just had theirs.
         keyframes_per_second=1.0,
         urgent_share=0.05,
-        empty_seconds=0.0,
-        room_seconds=0.0,
-        full_seconds=0.0,
+        empty_seconds=0.2,
+        room_seconds=0.2,
+        full_seconds=0.2,
         work_per_second=90.0,
         tiles_per_frame=4,
         budget_per_face=0.04,

@@ -27,8 +27,8 @@ class Tile:
     detector: Detector
     window: Window
     work: float
-    searched: float = -math.inf
-    checked: float = -math.inf  # when it was last searched, or found unchanged
+    turn: float = -math.inf  # when it was last searched, or skipped as unchanged
+    skips: int = 0  # since its last search
     picture: Tensor | None = None  # an overview of it at its last search
     # Narrower views that take turns in routine searches, so that none of those makes a slow frame.
     bands: Iterator[tuple[Detector, Window]] | None = None

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from gazesdk import _core
 from gazesdk.arrays import Box
+from gazesdk.face.boxes import centre, holds
 from gazesdk.face.eyes import MIN_STATE_DISTANCE
 from gazesdk.face.hands import surroundings
 from gazesdk.face.heads import head_box
@@ -81,7 +82,7 @@ class Scheduler:
         self, at: Instant, found: Found, has_room: bool, is_busy: bool, was_lost: bool, alike: float
     ) -> list[Tile]:
         """All tiles for a new picture, or for news that the budget bears. Otherwise those that are due."""
-        config, work, chosen = self._config, self._work, []
+        config, chosen = self._config, []
         is_new = alike < config.related_scene if config.min_face else not found
         self._in_full = self._before == -math.inf or (at.timestamp is None and is_new)
         news = was_lost or alike < (config.same_scene if has_room else config.related_scene)
@@ -89,29 +90,32 @@ class Scheduler:
         waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds) | {
             self._tiles[0]: usual
         }
-        self.is_routine = not (self._in_full or (news and not config.min_face and work >= -config.max_debt))
+        self.is_routine = not (
+            self._in_full or (news and not config.min_face and self._work >= -config.max_debt)
+        )
         if not self.is_routine:
             chosen = self._tiles
+            for tile in chosen:
+                self._take_turn(tile)
         else:
             # A search that falls due with a keyframe waits one frame, so that no frame bears both.
             time = (self._before if is_busy else self._now) + EPSILON
-            due = [tile for tile, wait in waits.items() if time >= tile.checked + wait]
-            for tile in sorted(due, key=attrgetter("checked"))[: config.tiles_per_frame]:
-                if time < tile.searched + config.unchanged_turns * waits[tile] and not self._has_changed(
-                    at.frame, tile, found
-                ):
-                    tile.checked = self._now
-                elif work > 0:
-                    chosen.append(tile)
-                    work -= tile.work
+            due = [tile for tile, wait in waits.items() if time >= tile.turn + wait]
+            for tile in sorted(due, key=attrgetter("turn"))[: config.tiles_per_frame]:
+                if self._work > 0:
+                    self._take_turn(
+                        tile
+                    )  # also one that is skipped, or the other tiles would spend the saving
+                    if tile.skips < config.max_skips and not _has_changed(at.frame, tile, found):
+                        tile.skips += 1
+                    else:
+                        chosen.append(tile)
         for tile in chosen:
-            tile.searched = tile.checked = self._now
-            tile.picture = overview(at.frame, tile.window.box) if usual else None
-            self._work -= tile.work
+            tile.skips, tile.picture = 0, overview(at.frame, tile.window.box)
         if self._in_full:
             self.forgive()
         if found:
-            self._idle_until = min(tile.checked + wait for tile, wait in waits.items())
+            self._idle_until = min(tile.turn + wait for tile, wait in waits.items())
         return chosen
 
     def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
@@ -154,10 +158,8 @@ class Scheduler:
             and correlation(location.anchor.thumbnail, before.thumbnail) < config.steady_face
         )
 
-    def _has_changed(self, frame: _core.Frame, tile: Tile, found: Found) -> bool:
-        """Since its last search, apart from the heads that are followed."""
-        heads = [location.anchor.head_box for location in found.values()]
-        return tile.picture is None or has_changed(tile.picture, frame, tile.window.box, heads)
+    def _take_turn(self, tile: Tile) -> None:
+        tile.turn, self._work = self._now, self._work - tile.work
 
     def _longest_waiting(self, tracks: Sequence[Track], count: int) -> list[Track]:
         """They go to the back of the queue."""
@@ -165,3 +167,10 @@ class Scheduler:
         for track in chosen:
             track.examined = self._now
         return chosen
+
+
+def _has_changed(frame: _core.Frame, tile: Tile, found: Found) -> bool:
+    """Since its last search, apart from the heads that are followed."""
+    window = tile.window.box
+    heads = (one.anchor.head_box for one in found.values() if holds(window, centre(one.landmarks.box)))
+    return tile.picture is None or has_changed(tile.picture, frame, window, heads)
