@@ -95,7 +95,7 @@ class _Trunk(nn.Module):
         self._folded = height, width // FOLD, FOLD
 
     def forward(self, pictures: Tensor) -> Tensor:
-        maps = self.first(pictures.reshape(-1, *self._folded).permute(0, 3, 1, 2)).relu()
+        maps: Tensor = self.first(pictures.reshape(-1, *self._folded).permute(0, 3, 1, 2)).relu()
         if self.first.out_channels != self._unfolded[2]:
             maps = maps.permute(0, 2, 3, 1).reshape(-1, *self._unfolded).permute(0, 3, 1, 2)
         for layer in self.rest:

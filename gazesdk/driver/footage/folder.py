@@ -122,7 +122,9 @@ class Folder:
                 if self._abandoned:
                     raise _Postponed
                 if yielding == self._yielding:
-                    raise OutputError(f"cannot write {clip}: the disk is full, or OpenCV cannot encode VP8")
+                    raise OutputError(
+                        f"cannot write {clip}: the disk is full, or neither PyAV nor OpenCV can encode VP8"
+                    )
 
     def _prune(self) -> None:
         used, removable = 0, []
