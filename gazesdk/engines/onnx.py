@@ -19,6 +19,7 @@ from gazesdk.errors import EngineError
 # Metadata of an engine that was measured to lose nothing by x86's fast INT8 kernels, which saturate without
 # VNNI. The exact ones take twice as long.
 MAY_SATURATE_KEY = "gazesdk_may_saturate"
+SMALL_BYTES = 2**20
 FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises
 
 _with_threads: weakref.WeakSet[onnxruntime.InferenceSession] = weakref.WeakSet()
@@ -78,7 +79,8 @@ def open_session(
     options.intra_op_num_threads = threads
     options.log_severity_level = FATAL_ONLY
     _register_arena()
-    options.enable_mem_pattern = False  # each would take one more block of the arena, and is no faster
+    # A plan of where its tensors go speeds a small network up. A large one only takes more of the arena.
+    options.enable_mem_pattern = isinstance(model, Path) and _size_of(model) < SMALL_BYTES
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     if batch:
@@ -108,6 +110,10 @@ def open_session(
     if threads != 1:
         _with_threads.add(session)
     return session
+
+
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
 
 
 @cache
