@@ -82,36 +82,25 @@ class Scheduler:
         self, at: Instant, found: Found, has_room: bool, is_busy: bool, was_lost: bool, alike: float
     ) -> list[Tile]:
         """All tiles for a new picture, or for news that the budget bears. Otherwise those that are due."""
-        config, chosen = self._config, []
+        config = self._config
         is_new = alike < config.related_scene if config.min_face else not found
         self._in_full = self._before == -math.inf or (at.timestamp is None and is_new)
         news = was_lost or alike < (config.same_scene if has_room else config.related_scene)
+        is_urgent = self._in_full or (news and not config.min_face and self._work >= -config.max_debt)
         usual = config.room_seconds if found else config.empty_seconds
-        waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds) | {
-            self._tiles[0]: usual
-        }
-        self.is_routine = not (
-            self._in_full or (news and not config.min_face and self._work >= -config.max_debt)
-        )
-        if not self.is_routine:
+        waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds)
+        waits[self._tiles[0]], self.is_routine = usual, not is_urgent
+        if is_urgent:
             chosen = self._tiles
             for tile in chosen:
                 self._take_turn(tile)
+                tile.skips = 0
         else:
             # A search that falls due with a keyframe waits one frame, so that no frame bears both.
             time = (self._before if is_busy else self._now) + EPSILON
-            due = [tile for tile, wait in waits.items() if time >= tile.turn + wait]
-            for tile in sorted(due, key=attrgetter("turn"))[: config.tiles_per_frame]:
-                if self._work > 0:
-                    self._take_turn(
-                        tile
-                    )  # also one that is skipped, or the other tiles would spend the saving
-                    if tile.skips < config.max_skips and not _has_changed(at.frame, tile, found):
-                        tile.skips += 1
-                    else:
-                        chosen.append(tile)
+            chosen = self._routine(at.frame, [t for t, wait in waits.items() if time >= t.turn + wait], found)
         for tile in chosen:
-            tile.skips, tile.picture = 0, overview(at.frame, tile.window.box)
+            tile.picture = overview(at.frame, tile.window.box)
         if self._in_full:
             self.forgive()
         if found:
@@ -157,6 +146,22 @@ class Scheduler:
             waited >= config.calm_seconds
             and correlation(location.anchor.thumbnail, before.thumbnail) < config.steady_face
         )
+
+    def _routine(self, frame: _core.Frame, due: list[Tile], found: Found) -> list[Tile]:
+        """Those that have waited longest, less those in which nothing has changed."""
+        chosen, max_skips = [], self._config.max_skips
+        for tile in sorted(due, key=attrgetter("turn"))[: self._config.tiles_per_frame]:
+            if self._work <= 0:
+                break
+            self._take_turn(tile)  # also if it is skipped, or the other tiles would spend the saving
+            is_changed = _has_changed(frame, tile, found)
+            if is_changed or tile.skips >= max_skips:
+                chosen.append(tile)
+                # The change may lie in the band that this turn leaves out, so the next is not skipped.
+                tile.skips = max_skips if is_changed and tile.bands else 0
+            else:
+                tile.skips += 1
+        return chosen
 
     def _take_turn(self, tile: Tile) -> None:
         tile.turn, self._work = self._now, self._work - tile.work

@@ -59,6 +59,14 @@ def test_a_small_newcomer_is_found_within_a_second(tracker, size):
     assert max(len(tracker.infer(both, n / 30).faces) for n in range(40, 72)) == 2
 
 
+@pytest.mark.parametrize("arrival", [40, 70])
+@pytest.mark.parametrize("y", [42, 438])
+def test_a_small_newcomer_at_the_edge_of_a_tall_frame_is_found_within_two_seconds(tracker, y, arrival):
+    alone, both = (scene((150, 240, 260), *more, size=(640, 480)) for more in ([], [(520, y, 135)]))
+    results = [tracker.infer(alone if n < arrival else both, n / 30) for n in range(arrival + 62)]
+    assert len(results[-1].faces) == 2
+
+
 def test_each_of_a_run_of_unrelated_faces_is_found_at_once(tracker):
     places = [(110, 110, 200), (500, 240, 230), (320, 120, 210), (120, 250, 190)] * 5
     for n, place in enumerate(places):
