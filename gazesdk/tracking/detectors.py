@@ -17,7 +17,6 @@ from gazesdk.face.heads import face_within
 from gazesdk.tracking.config import Config
 
 TALL, HALF_WITH_OVERLAP = 1.2, 0.56
-BANDED = 0.8  # height over width, up to which the wide detector leaves only a thin strip unseen
 UPPER_BODY, PERSON_SPAN = 1.5, 1.2  # the head is within so many widths of the top; the window around that
 FAR_WORK, HEAD_WORK = 3.0, 2.0  # for a square window, in passes of the near detector
 
@@ -30,8 +29,6 @@ class Tile:
     turn: float = -math.inf  # when it was last searched, or skipped as unchanged
     skips: int = 0  # since its last search
     picture: Tensor | None = None  # an overview of it at its last search
-    # Narrower views that take turns in routine searches, so that none of those makes a slow frame.
-    bands: Iterator[tuple[Detector, Window]] | None = None
 
 
 class Proposal(NamedTuple):
@@ -95,21 +92,14 @@ class Detectors:
         for window in windows + tile_windows(width, height, self._config):
             far = self._wide if height * self._wide.width <= window.side * self._wide.height else self._far
             tiles.append(Tile(far, window, FAR_WORK * far.height / far.width))
-            if far is self._far and window is whole and height <= BANDED * width:
-                reach = (height - width * self._wide.height / self._wide.width) / 2
-                bands = [(self._wide, whole._replace(y=whole.y + way * reach)) for way in (-1, 1)]
-                tiles[-1].bands = itertools.cycle(bands)
             if self._heads:
                 tiles.append(Tile(self._heads, window, HEAD_WORK))
         return tiles
 
-    def search(
-        self, frame: _core.Frame, tile: Tile, known: FaceBoxes, is_routine: bool
-    ) -> Iterator[Proposal]:
-        detector, window = next(tile.bands) if is_routine and tile.bands else (tile.detector, tile.window)
+    def search(self, frame: _core.Frame, tile: Tile, known: FaceBoxes) -> Iterator[Proposal]:
         config, is_head = self._config, tile.detector is self._heads
         least = (config.proposal or 1) * config.min_confidence
-        for found in detector.detect(frame, window, least if not is_head else config.head_proposal):
+        for found in tile.detector.detect(frame, tile.window, least if not is_head else config.head_proposal):
             proposal = Proposal(found, is_head, tile)
             if side(proposal.face_box) < config.smallest_kept * (config.min_face or 0) or not known.lacks(
                 proposal.face_box

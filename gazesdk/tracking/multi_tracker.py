@@ -151,7 +151,7 @@ class MultiTracker:
             if last.aspect is not Aspect.FACE and not track.measurement:
                 proposals.append(Proposal.of_head(last.anchor.head_box))
         for tile in tiles:
-            proposals += detectors.search(at.frame, tile, boxes_of(seen.found), self._scheduler.is_routine)
+            proposals += detectors.search(at.frame, tile, boxes_of(seen.found))
         if persons and self._associator.has_room(seen.found):
             heads = [centre(location.landmarks.box) for location in seen.found.values()]
             for box in self._scheduler.persons(

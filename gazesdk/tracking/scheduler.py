@@ -33,7 +33,6 @@ class Scheduler:
         self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
         self._now = self._before = -math.inf
         self._out_of_turn, self._in_full = 0, False
-        self.is_routine = False  # whether the last searches only fell due
         self._idle_until = -math.inf  # no tile falls due before then, while the same faces are in view
 
     def start_frame(self, now: float, tracks: int) -> float:
@@ -86,21 +85,19 @@ class Scheduler:
         is_new = alike < config.related_scene if config.min_face else not found
         self._in_full = self._before == -math.inf or (at.timestamp is None and is_new)
         news = was_lost or alike < (config.same_scene if has_room else config.related_scene)
-        is_urgent = self._in_full or (news and not config.min_face and self._work >= -config.max_debt)
         usual = config.room_seconds if found else config.empty_seconds
         waits = dict.fromkeys(self._tiles, usual if has_room else config.full_seconds)
-        waits[self._tiles[0]], self.is_routine = usual, not is_urgent
-        if is_urgent:
+        waits[self._tiles[0]] = usual
+        if self._in_full or (news and not config.min_face and self._work >= -config.max_debt):
             chosen = self._tiles
             for tile in chosen:
                 self._take_turn(tile)
-                tile.skips = 0
         else:
             # A search that falls due with a keyframe waits one frame, so that no frame bears both.
             time = (self._before if is_busy else self._now) + EPSILON
             chosen = self._routine(at.frame, [t for t, wait in waits.items() if time >= t.turn + wait], found)
         for tile in chosen:
-            tile.picture = overview(at.frame, tile.window.box)
+            tile.skips, tile.picture = 0, overview(at.frame, tile.window.box)
         if self._in_full:
             self.forgive()
         if found:
@@ -149,16 +146,13 @@ class Scheduler:
 
     def _routine(self, frame: _core.Frame, due: list[Tile], found: Found) -> list[Tile]:
         """Those that have waited longest, less those in which nothing has changed."""
-        chosen, max_skips = [], self._config.max_skips
+        chosen = []
         for tile in sorted(due, key=attrgetter("turn"))[: self._config.tiles_per_frame]:
             if self._work <= 0:
                 break
             self._take_turn(tile)  # also if it is skipped, or the other tiles would spend the saving
-            is_changed = _has_changed(frame, tile, found)
-            if is_changed or tile.skips >= max_skips:
+            if tile.skips >= self._config.max_skips or _has_changed(frame, tile, found):
                 chosen.append(tile)
-                # The change may lie in the band that this turn leaves out, so the next is not skipped.
-                tile.skips = max_skips if is_changed and tile.bands else 0
             else:
                 tile.skips += 1
         return chosen

@@ -61,9 +61,9 @@ def test_a_small_newcomer_is_found_within_a_second(tracker, size):
 
 @pytest.mark.parametrize("arrival", [40, 70])
 @pytest.mark.parametrize("y", [42, 438])
-def test_a_small_newcomer_at_the_edge_of_a_tall_frame_is_found_within_two_seconds(tracker, y, arrival):
+def test_a_small_newcomer_at_the_edge_is_a_change_that_is_searched(tracker, y, arrival):
     alone, both = (scene((150, 240, 260), *more, size=(640, 480)) for more in ([], [(520, y, 135)]))
-    results = [tracker.infer(alone if n < arrival else both, n / 30) for n in range(arrival + 62)]
+    results = [tracker.infer(alone if n < arrival else both, n / 30) for n in range(arrival + 32)]
     assert len(results[-1].faces) == 2
 
 
