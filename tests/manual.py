@@ -10,7 +10,7 @@ PAGES = {
     for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
 # These are about the inside of the project, so they use names and options that are not public.
-INTERNAL = {"architecture.md", "renderer.md", "model-card.md", "weights.md", "other-weights.md"}
+INTERNAL = {"architecture.md", "renderer.md", "model-card.md", "weights.md"}
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 

@@ -13,7 +13,7 @@ from gazesdk.angles import angle_between
 from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.onnx import MAY_SATURATE_KEY
 from gazesdk.face.detection import Detector, Window
-from gazesdk_export.data.face_crops import stored_face
+from gazesdk_export.data.face_crops import in_crop, stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.yawns import yawning
 from network_runs import watch
@@ -106,8 +106,9 @@ def test_a_masked_face_is_followed_between_the_detectors_looks_and_dropped_when_
 
 
 def test_a_yawn_is_followed_with_no_more_keyframes(tracker, runs):
-    [(_, frame, fit)] = fitted_portraits(PORTRAITS, 1)
-    image, keypoints = stored_face(frame, fit.keypoints)
+    [(_, frame, fit)] = fitted_portraits([PORTRAITS / "a_ahead.jpg"])
+    image, to_frame = stored_face(frame, fit.keypoints)
+    keypoints = in_crop(fit.keypoints, to_frame)
     runs.clear()
     mouths = []
     for n, fall in enumerate([0] * 5 + [*np.linspace(0, 0.5, 20)] + [0.5] * 35):

@@ -12,6 +12,8 @@ from gazesdk_export.networks.eye_net import HEIGHT, RECORD, WIDTH
 # Deviations of the mesh's error in placing the crop: pixels, log of scale, and degrees.
 SHIFT, ZOOM, TURN = 2.0, 0.06, 2.0
 SMALLEST_SCALE = 0.28  # leaves the eyes 20 pixels apart
+NIGHT_SHARE, NIGHT_LEVELS = 0.25, (6, 40)  # of the harshness; and the picture's mean then
+LEAST_SIGNAL = 4.0  # its mean over its noise; with less, no eye is left to learn from
 _LEVELS = np.linspace(0, 1, 256)
 _CROPPER = cropper_for(RECORD.input)
 _NOISE = np.random.default_rng(0).standard_normal((512, 512), np.float32)
@@ -48,14 +50,18 @@ def filmed(image: Pixels, harshness: float, rng: np.random.Generator) -> Pixels:
         picture = cv2.addWeighted(picture, 2, cv2.GaussianBlur(picture, (5, 5), 0), -1, 0)
     gain = np.exp(rng.uniform(-1.5, 0.5)) if rng.random() < 0.3 else 1
     tones = np.clip(255 * gain * _LEVELS ** np.exp(rng.normal(0, 0.3)), 0, 255).astype(np.float32)
-    exposed = cv2.LUT(picture, tones)
+    exposed, noise = cv2.LUT(picture, tones), rng.uniform(0.3, 2.2) ** 2 if rng.random() < 0.6 else 0
+    is_night = rng.random() < NIGHT_SHARE * harshness
+    if is_night:
+        level = np.exp(rng.uniform(*np.log(NIGHT_LEVELS)))
+        exposed *= min(level / (cv2.mean(exposed)[0] + 1), 1)
+        noise = min(rng.uniform(1, 4.5), level / LEAST_SIGNAL)
     rows, columns = exposed.shape
     top, left = rng.integers(len(_NOISE) - columns, size=2)
-    noise = rng.uniform(0.3, 2.2) ** 2 if rng.random() < 0.6 else 0
     picture = cv2.addWeighted(
         exposed, 1, _NOISE[top : top + rows, left : left + columns], noise, 0, dtype=cv2.CV_8U
     )
-    if rng.random() < 0.35 * harshness:
+    if rng.random() < 0.35 * harshness and not is_night:  # nothing of so dark a picture would be left
         _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))])
         return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
     return np.asarray(picture, np.uint8)

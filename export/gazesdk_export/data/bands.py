@@ -11,6 +11,8 @@ from gazesdk.errors import InputError
 
 MIN_IRIS_IN_VIEW = 0.05  # with less, the gaze label of a render cannot be read from its picture
 CLEARLY_OPEN_MM = 4.0  # an open eye that looks far down can show less, and then looks shut
+# With the head this far down and so little eyeball in view, open lids and shut ones look the same.
+FROM_ABOVE_DEGREES, SLIT_MM = -42.0, 1.5
 
 
 class Bands(NamedTuple):
@@ -43,16 +45,17 @@ def read_renders(folder: Path) -> Bands:
 
 def _read_shard(path: Path) -> Bands:
     with np.load(path) as shard:
-        openness, visible = shard["openness"], shard["visible"]
+        openness, aperture, head = shard["openness"], shard["aperture_mm"], shard["head"]
+        visible = shard["visible"] * ((head[:, 1:2] > FROM_ABOVE_DEGREES) | (aperture > SLIT_MM))
         hidden = visible < 0.4
         readable = ((shard["iris_visible"] > MIN_IRIS_IN_VIEW) & ~hidden).any(axis=1)
         return Bands(
             image=shard["image"],
             gaze=shard["gaze"],
             gaze_weight=readable.astype(np.float32),
-            head=shard["head"][:, :2],
+            head=head[:, :2],
             pupils=shard["pupils"],
-            least_openness=np.where(hidden, 0, np.minimum(openness, shard["aperture_mm"] / CLEARLY_OPEN_MM)),
+            least_openness=np.where(hidden, 0, np.minimum(openness, aperture / CLEARLY_OPEN_MM)),
             most_openness=np.where(hidden, 1, openness),
             visible=np.clip((visible - 0.25) / 0.3, 0, 1),
             visible_weight=np.ones_like(visible),

@@ -1,11 +1,10 @@
 """Finds the face in a tightly cut portrait, such as FairFace's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-from rich.progress import track
 
 from gazesdk import _core
 from gazesdk.camera import lens_for
@@ -18,14 +17,18 @@ PADDED_SPAN = 1.5  # the detector needs some room around the face
 MIN_CONFIDENCE = 0.5
 
 
-def fitted_portraits(folder: Path, limit: int | None = None) -> Iterator[tuple[Path, _core.Frame, Landmarks]]:
-    """Each JPEG in the folder in which the mesh is sure of a face, with its most central face."""
-    paths = sorted(folder.glob("*.jpg"))[:limit]
+def photos_in(folder: Path) -> list[Path]:
+    paths = sorted(folder.glob("*.jpg"))
     if not paths:
         raise InputError(f"{folder} holds no .jpg files")
+    return paths
+
+
+def fitted_portraits(photos: Iterable[Path]) -> Iterator[tuple[Path, _core.Frame, Landmarks]]:
+    """Each photo in which the mesh is sure of a face, with its most central face."""
     detector = Detector(Loader().bundled("face_detector_near", "detector"), MIN_CONFIDENCE)
     fitter = MeshFitter(Loader().bundled("face_mesh", "keypoints"), MIN_CONFIDENCE)
-    for path in track(paths, description=f"Reading {folder}"):
+    for path in photos:
         image = cv2.imread(str(path))
         if image is None:
             raise InputError(f"{path} is not an image")

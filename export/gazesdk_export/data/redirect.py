@@ -16,7 +16,7 @@ UPPER_GAINS, LOWER_GAINS = (0.75, 1.05), (0.3, 0.6)  # the lids' travel as share
 LEAST_ROOM = 4.0  # pixels beside the iris over which the white stretches
 MAX_TURNS = (14.0, 16.0)  # degrees; further, a stretched eye no longer looks real
 # A network that is unsure answers nearer the middle of what it was taught. These labels make up for that.
-OVERSTATED = (1.0, 1.15)
+OVERSTATED = (1.03, 1.2)
 
 
 class Lookers(NamedTuple):

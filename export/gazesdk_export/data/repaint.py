@@ -1,6 +1,6 @@
-"""Shuts the eyes of real faces and puts dark lenses on them.
+"""Shuts the eyes of real faces.
 
-Photos of either are rare. Taught by renders alone, the network learns that only rendered eyes ever shut.
+Photos of shut eyes are rare. Taught by renders alone, the network learns that only rendered eyes ever shut.
 """
 
 from typing import NamedTuple
@@ -100,36 +100,6 @@ def _margins(outline: Tensor, columns: Tensor, margin: float) -> tuple[Vector, V
         for points in ([0, 1, 2, 3], [0, 5, 4, 3])
     )
     return upper - margin * inside, np.maximum(lower, upper) + margin * inside, inside
-
-
-def with_dark_lenses(band: Pixels, outlines: Tensor, reflection: Pixels, rng: np.random.Generator) -> Pixels:
-    """`reflection` is any picture of the band's size, to show in the lenses."""
-    rows, columns = _coordinates(band)
-    centres = outlines.mean(axis=1) + rng.normal((0, 3), 3)
-    half_width = (centres[1, 0] - centres[0, 0]) * rng.uniform(0.34, 0.48)
-    half_height, squareness = rng.uniform(15, 32), rng.uniform(2, 4)
-    reach = np.minimum.reduce(
-        [
-            abs((columns - x) / half_width) ** squareness + abs((rows - y) / half_height) ** squareness
-            for x, y in centres
-        ]
-    ) ** (1 / squareness)
-    level = np.percentile(band, 75)
-    graded = 1 + rng.uniform(0, 0.8) * (rows - centres[0, 1]) / len(band)
-    # Curved lenses show the same small, sharp scene twice, and the sky in it is brighter than any skin.
-    scene = np.tile(
-        cv2.resize(reflection, (round(centres[1, 0] - centres[0, 0]), int(rng.integers(30, 72)))), (3, 9)
-    )
-    scene = cv2.equalizeHist(scene[: len(band), : band.shape[1]]) / 255
-    mirrored = 255 * rng.uniform(0, 1) ** 1.5 * scene ** rng.uniform(1.5, 8)
-    lens = level * rng.uniform(0.03, 0.4) * graded + mirrored + rng.uniform(0, 0.04) * band
-    rim = rng.uniform(0.03, 0.17)
-    bridge = (abs(rows - centres[0, 1] + 0.4 * half_height) < 15 * rim) & (
-        abs(columns - centres[:, 0].mean()) < 2.4 * half_width
-    )
-    framed = np.where((reach < 1 + rim) | bridge, level * rng.uniform(0.2, 1.4) ** 2, band)
-    cover = np.clip((1 - reach) * half_height, 0, 1)
-    return _levels(cv2.GaussianBlur(framed + cover * (lens - framed), (0, 0), 0.7))
 
 
 def _coordinates(band: Pixels) -> tuple[Tensor, Tensor]:

@@ -30,7 +30,7 @@ RECORD = Record(
     ),
     weights=Weights(
         "gazesdk, from FairFace (CC BY 4.0), renders of ICT-FaceKit (MIT), and Intel's and Google's "
-        "Apache-2.0 networks as teachers",
+        "Apache-2.0 networks and openpilot's (MIT) as teachers",
         "Apache-2.0",
     ),
     eye_state=True,

@@ -17,13 +17,14 @@ RECORD = Record(
     input=Input(LevelFace(SPAN), SIZE, SIZE, "gray", (0, 0, 0), (1, 1, 1)),
     output=Points(),
     weights=Weights(
-        "gazesdk, from FairFace (CC BY 4.0) and Pointing'04, with Google's Face Mesh as teacher", "Apache-2.0"
+        "gazesdk, from FairFace (CC BY 4.0) and Pointing'04, with Google's face meshes as teachers",
+        "Apache-2.0",
     ),
 )
 
 
 class KeypointNet(nn.Module):
-    """Gives 70x3 keypoints in the crop's pixels, and the logit of their being right."""
+    """Gives 70x3 keypoints in the crop's pixels, the logit of their being right, and the mouth's openness."""
 
     mean_face: Tensor
 
@@ -39,10 +40,11 @@ class KeypointNet(nn.Module):
             nn.Flatten(),
             *dense(96 * 4 * 4, FEATURES),
         )
-        self.head = nn.Linear(FEATURES, 3 * KEYPOINTS + 1)
+        self.head = nn.Linear(FEATURES, 3 * KEYPOINTS + 2)
 
-    def forward(self, face: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = self.trunk(standardised(face, 1, SIZE, SIZE))
         with torch.autocast(face.device.type, enabled=False):  # bfloat16 would round to a quarter of a pixel
             outputs = self.head(features.float())
-        return self.mean_face + REACH * outputs[:, 1:].reshape(-1, KEYPOINTS, 3), outputs[:, :1]
+        presence, mouth, shifts = outputs.split([1, 1, 3 * KEYPOINTS], dim=1)
+        return self.mean_face + REACH * shifts.reshape(-1, KEYPOINTS, 3), presence, mouth

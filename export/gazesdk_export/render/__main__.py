@@ -10,22 +10,12 @@ from rich.progress import track
 from gazesdk.errors import GazeError
 
 from .arrays import RenderError
-from .facekit import save_atomically
 from .head_sets import write_heads
-from .photos import Photos, load_photos
-from .rig import Rig, load_rig
-from .shards import SHARD_SIZE, is_finished, samples, shard_path, stack, write_sheet
+from .photos import load_photos
+from .rig import load_rig
+from .shards import SHARD_SIZE, write_shard, write_sheet
 
 app = typer.Typer(add_completion=False)
-
-
-def _write_shards(out: Path, rig: Rig, photos: Photos | None, seed: int, count: int) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    for shard, start in enumerate(range(0, count, SHARD_SIZE)):
-        path, size = shard_path(out, shard), min(SHARD_SIZE, count - start)
-        if not is_finished(path, size):
-            batch = track(samples(rig, photos, seed, shard, size), path.name, total=size)
-            save_atomically(path, stack(list(batch)))
 
 
 @app.command()
@@ -54,7 +44,8 @@ def render(
         if sheet:
             write_sheet(sheet, rig, photos, seed)
         if out:
-            _write_shards(out, rig, photos, seed, count)
+            for shard, start in enumerate(track(range(0, count, SHARD_SIZE), "Rendering")):
+                write_shard(out, rig, photos, seed, shard, min(SHARD_SIZE, count - start))
         if heads:
             write_heads(heads, rig, photos, seed, people)
     except (GazeError, OSError) as error:

@@ -6,7 +6,9 @@ from .arrays import Array, Rng, clipped_normal
 from .head import Expression
 from .pose import angles, direction, rotation
 
-HEAD_LIMITS = (60, 45, 15)
+HEAD_LIMITS = (60, 55, 15)
+# A camera on the mirror or the pillar sees the head from above and from one side.
+CABIN_SHARE, CABIN_VIEW, CABIN_SPREADS = 0.2, (22, -24, 0), (22, 15, 8)
 GAZE_YAW_LIMIT, GAZE_PITCH_RANGE = 70, (-60, 40)
 EYE_YAW_LIMIT, EYE_PITCH_RANGE = 42, (-47, 30)
 NEAR_CAMERA_SHARE = 0.3
@@ -14,10 +16,11 @@ SHUT_SHARE, PARTLY_SHUT_SHARE, WINK_SHARE = 0.15, 0.12, 0.02
 
 
 def sample_head(rng: Rng) -> Array:
-    spreads = (14, 11, 6) if rng.random() < 0.45 else (36, 23, 8)
-    return rotation(
-        *(clipped_normal(rng, 0, s, -top, top) for s, top in zip(spreads, HEAD_LIMITS, strict=True))
-    )
+    middles, spreads = np.zeros(3), (14, 11, 6) if rng.random() < 0.5 else (36, 23, 8)
+    if rng.random() < CABIN_SHARE:
+        middles, spreads = np.multiply(CABIN_VIEW, (rng.choice((-1, 1)), 1, 1)), CABIN_SPREADS
+    ranges = zip(middles, spreads, HEAD_LIMITS, strict=True)
+    return rotation(*(clipped_normal(rng, middle, spread, -top, top) for middle, spread, top in ranges))
 
 
 def _within(vector: Array, yaw_limit: float, pitch_range: tuple[float, float], rounded: bool) -> bool:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array, RenderError
+from .facekit import save_atomically
 from .person import sample_person
 from .photos import Photos
 from .rig import Rig
@@ -40,6 +41,14 @@ def stack(batch: list[dict[str, Array]]) -> dict[str, Array]:
 
 def shard_path(folder: Path, shard: int) -> Path:
     return folder / f"shard_{shard:05}.npz"
+
+
+def write_shard(folder: Path, rig: Rig, photos: Photos | None, seed: int, shard: int, count: int) -> None:
+    """A finished one is kept."""
+    path = shard_path(folder, shard)
+    if not is_finished(path, count):
+        folder.mkdir(parents=True, exist_ok=True)
+        save_atomically(path, stack(list(samples(rig, photos, seed, shard, count))))
 
 
 def is_finished(path: Path, count: int) -> bool:

@@ -7,14 +7,13 @@ This one learns from points that are moved about as detectors and their conventi
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 import torch
-import typer
 
 from gazesdk import Tracker
 from gazesdk.angles import angle_between, direction_of
+from gazesdk.arrays import Tensor
 from gazesdk.datasets.containers import read_keypoints
 from gazesdk.datasets.plain import KEYPOINTS_FILE
 from gazesdk.evaluation import faces_in
@@ -24,7 +23,7 @@ from gazesdk.io.labels import HEAD_COLUMNS, read_labels
 from gazesdk_export.data.face_crops import TWINS
 from gazesdk_export.data.sector_samples import Sample
 from gazesdk_export.training.eye_moments import PADDING
-from gazesdk_export.training.viewing import MAX_ANGLE, SCHEDULE, fit_viewing, tracked, write_viewing
+from gazesdk_export.training.viewing import MAX_ANGLE, SCHEDULE, fit_viewing, tracked
 
 JAW = 17  # the first keypoints
 PARTS = torch.bucketize(torch.arange(OUTLINE), torch.tensor([JAW, 27, 36, 48]), right=True)
@@ -74,26 +73,14 @@ def rendered_samples(heads: Path) -> Iterator[Sample]:
                     yield Sample(label.person, direction_of(*label.target), np.array(keypoints))
 
 
-def portrait_samples(folder: Path) -> list[Sample]:
+def portrait_samples(portraits: list[Path]) -> list[Sample]:
     """Labelled with the tracker's own head pose."""
     tracker = Tracker(max_faces=1)
-    faces = (
-        face
-        for file in sorted(folder.glob("*.jpg"))[:FAIRFACE_SAMPLES]
-        for face in faces_in(tracker, file, PADDING)
-    )
+    faces = (face for file in portraits[:FAIRFACE_SAMPLES] for face in faces_in(tracker, file, PADDING))
     return [Sample("", direction_of(f.head.yaw, f.head.pitch), f.keypoints) for f in faces if f.reliable]
 
 
-def main(
-    pointing: Annotated[Path, typer.Option(help="Pointing'04, with a labels.csv.", exists=True)],
-    heads: Annotated[Path, typer.Option(help="Rendered clips of whole heads.", exists=True)],
-    portraits: Annotated[Path, typer.Option(help="A folder of FairFace's JPEG files.", exists=True)],
-    out: Annotated[Path, typer.Option(help="The .npz file to write.")],
-) -> None:
+def fit_any_keypoints(pointing: Path, heads: Path, portraits: list[Path]) -> list[Tensor]:
+    """The layers of a `ViewingNet`. `heads` holds rendered clips."""
     sets = tracked(pointing, 1, MAX_ANGLE), list(rendered_samples(heads)), portrait_samples(portraits)
-    write_viewing(fit_viewing(sets, replace(SCHEDULE, steps=STEPS), moved, HIDDEN), out)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    return fit_viewing(sets, replace(SCHEDULE, steps=STEPS), moved, HIDDEN)

@@ -8,20 +8,22 @@ from torch.nn import functional
 from gazesdk.arrays import Tensor as Floats
 from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands, joined
+from gazesdk_export.data.nuisances import add_nuisances
 from gazesdk_export.data.redirect import Lookers
 from gazesdk_export.networks.eye_net import BIN_CENTRES, EyeNet, EyeOutputs, expected_gaze
 from gazesdk_export.training.precision import cpu_autocast
 
 # Of renders, real faces, clutter and redirected faces. Photos come with blur and compression of their own.
-BATCH_COUNTS = (56, 48, 2, 22)
+BATCH_COUNTS = (48, 50, 2, 28)
 HARSHNESS = (0.6, 0.55, 0.4, 0.4)
 TWICE = 8  # real faces that a batch holds twice, filmed differently, to be read alike
 SOFT_BIN_DEGREES = 3.0
 SIGMA_SHARE = 0.68
+CLEAR_SIGMA = 8.0  # degrees; the gaze of a sample that is read this well has its full weight
 UNSEEN_ERROR = 4.5  # degrees; what the network and its labels get wrong alike, training cannot show
 # Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
 SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
-SHUT_WEIGHT = 6.0  # one eye in four is shut, and missing one costs twice as much as a false blink
+SHUT_WEIGHT = 5.0  # one eye in four is shut, and missing one costs more than a false blink
 
 
 def drawn_batch(
@@ -31,7 +33,9 @@ def drawn_batch(
     rows[1][TWICE : 2 * TWICE] = rows[1][:TWICE]
     drawn = [bands.take(own) for bands, own in zip(sources, rows, strict=True)]
     drawn.append(lookers.drawn(BATCH_COUNTS[-1], rng))
-    return augmented(joined(drawn), np.repeat(HARSHNESS, BATCH_COUNTS), rng)
+    bands = joined(drawn)
+    add_nuisances(bands, rng)
+    return augmented(bands, np.repeat(HARSHNESS, BATCH_COUNTS), rng)
 
 
 def batch_losses(model: EyeNet, crops: Floats, targets: Bands) -> dict[str, Tensor]:
@@ -49,6 +53,8 @@ def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     error = (angles - gaze).norm(dim=1)
     # The pinball loss is least where SIGMA_SHARE of the errors lie below sigma.
     excess = (error.detach() ** 2 + UNSEEN_ERROR**2).log() / 2 - outputs.log_sigma
+    # What cannot be read well would drown what can, and pull every answer toward the middle.
+    gaze_weight = gaze_weight * (CLEAR_SIGMA / outputs.log_sigma.detach().exp()).clamp(0.4, 1.4)
     pinball = torch.maximum(SIGMA_SHARE * excess, (SIGMA_SHARE - 1) * excess)
     # Openness is clamped when it is read, so nothing is lost past 0 or 1.
     outside = (least - outputs.openness).relu() * (least > 0) + (outputs.openness - most).relu() * (most < 1)
@@ -59,7 +65,7 @@ def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     visibility = functional.binary_cross_entropy_with_logits(outputs.visibility, visible, visible_weight)
     twice = slice(BATCH_COUNTS[0], BATCH_COUNTS[0] + 2 * TWICE)
     first, second = (angles - gaze)[twice].chunk(2)  # less the label, which turns with each crop
-    readable = (least[twice].amax(1) > 0)[:TWICE]
+    readable = (least[twice].amax(1) > 0).reshape(2, TWICE).all(0)
     return {
         "steadiness": 0.06 * (readable * (first - second).norm(dim=1)).mean(),
         "bins": 0.3 * (gaze_weight * bins).mean(),

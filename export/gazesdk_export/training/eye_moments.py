@@ -1,15 +1,12 @@
 """How the bundled eye network's features vary over faces in general.
 
-From that, fine-tuning can tell how far a correction would move the gaze of people that it has not seen. After
-retraining the network, run `python -m gazesdk_export.training.eye_moments --help`.
+From that, fine-tuning can tell how far a correction would move the gaze of people that it has not seen.
 """
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-import typer
 from rich.progress import track
 
 from gazesdk import _core
@@ -26,6 +23,7 @@ from gazesdk_export.data.gaze_crops import Jolt
 
 MOMENTS_FILE = "eye_features.npz"
 PADDING = (50, 50, 50, 50)  # FairFace and the renders are cut tight
+PICTURES = 1800  # from each folder
 JOLTS = 3  # of each face, beside its plain crop
 
 
@@ -45,20 +43,13 @@ def _crops(files: Sequence[Path], spec: Input) -> Iterator[Tensor]:
                 yield jolt.cut(spec, frame, gaze_crop(spec, fit), (0, 0)).image
 
 
-def main(
-    folders: Annotated[list[Path], typer.Argument(help="Of pictures with one face each.", exists=True)],
-    out: Annotated[Path, typer.Option(help=f"The file to write: gazesdk/models/{MOMENTS_FILE}.")],
-    limit: Annotated[int, typer.Option(help="Pictures to take from each folder.")] = 2500,
-) -> None:
+def write_moments(folders: Sequence[Path], out: Path) -> None:
+    """From folders of pictures with one face each."""
     listed = (sorted(filter(is_image, folder.rglob("*"))) for folder in folders)
-    files = [file for own in listed for file in own[:: max(len(own) // limit, 1)][:limit]]
+    files = [file for own in listed for file in own[:: max(len(own) // PICTURES, 1)][:PICTURES]]
     graph = EyeGraph(bundled_file(f"eyes{INT8_SUFFIX}"))
     features, _ = graph.read(np.stack(list(_crops(files, graph.record.input))))
     # A square root keeps the small variances in 16 bits, and a triangular one packs into half the space.
     root = np.transpose(np.linalg.qr(features / np.sqrt(len(features)), "r"))
     with atomic_path(out) as partial:
         np.savez_compressed(partial, root=root.astype(np.float16), network=graph.digest)
-
-
-if __name__ == "__main__":
-    typer.run(main)

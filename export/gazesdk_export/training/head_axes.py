@@ -1,6 +1,7 @@
 """Learns the shape that head pose is measured against: the mean face, turned to face the camera."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,9 @@ MAX_TEACHER_DOUBT = 10  # degrees between its answers for an image and for its m
 ALIGNMENT_ROUNDS = 4
 
 
-def fit_head_axes(folder: Path, teacher: IntelTeacher, out: Path, limit: int | None) -> None:
+def fit_head_axes(photos: Iterable[Path], teacher: IntelTeacher, out: Path) -> None:
     shapes, facings = [], []
-    for _, frame, fit in fitted_portraits(folder, limit):
+    for _, frame, fit in fitted_portraits(photos):
         answers = teacher.head(frame, fit)
         if np.abs(answers[0] - answers[1]).max() < MAX_TEACHER_DOUBT:
             shapes.append(fit.keypoints * (1, -1, -1))  # to right, up and toward the camera

@@ -2,14 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import cv2
 import torch
-import typer
 
 from gazesdk.engines.loading import Loader
-from gazesdk.errors import GazeError
 from gazesdk.face.whole_head import HeadReader
 from gazesdk.io.stills import read_image
 from gazesdk_export.data.head_scenes import Source, Stage
@@ -33,16 +29,11 @@ ROUNDS = (
 DETECTOR = Schedule(5000, 6e-3, seed=3)
 
 
-def main(
-    avatars: Annotated[Path, typer.Option(help="VALID's folder of .glb files.", exists=True)],
-    portraits: Annotated[Path, typer.Option(help="A folder of FairFace's JPEG files.", exists=True)],
-    pointing: Annotated[Path, typer.Option(help="Pointing'04's folder, with its labels.csv.", exists=True)],
-    wheel: Annotated[Path, typer.Option(help="The wheel of mediapipe 0.10.21.", exists=True)],
-    work: Annotated[Path, typer.Option(help="A folder for sprites and checkpoints.")],
-    out: Annotated[Path, typer.Option(help="The folder to write the two engines to.", exists=True)],
+def train_heads(
+    avatars: Path, photos: list[Path], pointing: Path, wheel: Path, work: Path, out: Path
 ) -> None:
+    """Writes the two engines to the folder `out`."""
     work.mkdir(parents=True, exist_ok=True)
-    photos = sorted(portraits.glob("*.jpg"))
     scraps = [read_image(path) for path in photos[:SCRAPS]]
     files = avatar_files(avatars, held_out=False)
     renders = Sprites.stored(work / "avatars.sprites", rendered(files, SPRITES_PER_FILE, 0))
@@ -73,11 +64,3 @@ def main(
     train(detector, partial(detector_losses, detector, stage), DETECTOR, work / "detector.pt")
     detector.side = head_net.WINDOW
     write_float(detector, head_net.DETECTOR_RECORD, out / "head_detector.onnx")
-
-
-if __name__ == "__main__":
-    cv2.setNumThreads(1)  # its pool would fight PyTorch's
-    try:
-        typer.run(main)
-    except GazeError as error:
-        raise SystemExit(str(error)) from error

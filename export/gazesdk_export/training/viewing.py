@@ -1,12 +1,11 @@
-"""Makes the bundled viewing network: `python -m gazesdk_export.training.viewing --help`."""
+"""Makes the bundled viewing network."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-import typer
 from torch import nn
 
 from gazesdk import Tracker, _core
@@ -121,17 +120,3 @@ def fairface_samples(faces: Path) -> list[Sample]:
 def write_viewing(layers: list[Tensor], out: Path) -> None:
     with atomic_path(out) as partial:
         np.savez(partial, *layers, version=WEIGHTS_VERSION)
-
-
-def main(
-    pointing: Annotated[Path, typer.Option(help="Pointing'04, with a labels.csv.", exists=True)],
-    facekit: Annotated[Path, typer.Option(help="A checkout of ICT-FaceKit.", exists=True)],
-    renders: Annotated[Path, typer.Option(help="A folder to render into; a rerun keeps it.")],
-    faces: Annotated[Path, typer.Option(help="FairFace, as `training label` wrote it.", exists=True)],
-    out: Annotated[Path, typer.Option(help="The .npz file to write.")],
-) -> None:
-    write_viewing(fit_viewing(training_sets(pointing, facekit, renders, faces)), out)
-
-
-if __name__ == "__main__":
-    typer.run(main)

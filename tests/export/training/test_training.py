@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,25 +14,27 @@ from gazesdk.angles import angle_between
 from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.network import cropper_for
 from gazesdk.engines.onnx import OnnxRunner
-from gazesdk_export.data import face_crops, real_bands
+from gazesdk_export.data import face_crops, label_faces, real_bands
 from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands
-from gazesdk_export.data.label_faces import label_faces
-from gazesdk_export.data.portraits import fitted_portraits
+from gazesdk_export.data.dark_lenses import paint_dark_lenses
+from gazesdk_export.data.portraits import fitted_portraits, photos_in
 from gazesdk_export.data.redirect import redirected
-from gazesdk_export.data.repaint import with_dark_lenses, with_lids_lowered
+from gazesdk_export.data.repaint import with_lids_lowered
 from gazesdk_export.data.teacher_bias import unbiased_gaze
-from gazesdk_export.data.teachers import IntelTeacher
+from gazesdk_export.data.teachers import Expression, IntelTeacher, LandmarkerTeacher, OpenpilotTeacher
+from gazesdk_export.data.yawns import jaw_drop, yawning
 from gazesdk_export.networks.bundled_engines import BandEngine
 from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
-from gazesdk_export.training import loop
-from gazesdk_export.training.__main__ import eyes, keypoints
+from gazesdk_export.training import bundling, loop, small_networks
 from gazesdk_export.training.head_axes import facing_mean_shape
 from pictures import PORTRAITS, portrait
 
 
 class RandomTeacher:
-    def __init__(self):
+    """Stands in for Intel's and the iris network."""
+
+    def __init__(self, _):
         self.rng = np.random.default_rng(0)
 
     def gaze(self, frame, fit, head):
@@ -41,10 +44,25 @@ class RandomTeacher:
         return fit.keypoints[68 + eye, :2], 0.1 * fit.pose.eye_distance
 
 
+def reading(answer):
+    return lambda _: SimpleNamespace(read=lambda frame, fit: answer(fit))
+
+
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    path = tmp_path_factory.mktemp("labelled") / "faces.npz"
-    assert label_faces(PORTRAITS, RandomTeacher(), RandomTeacher(), path, None) == 33
+    path, photos = tmp_path_factory.mktemp("labelled") / "faces.npz", photos_in(PORTRAITS)
+    parts = {path.with_stem("first"): photos[:20], path.with_stem("second"): photos[20:]}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(label_faces, "IntelTeacher", RandomTeacher)
+        patch.setattr(label_faces, "IrisTeacher", RandomTeacher)
+        patch.setattr(
+            label_faces, "LandmarkerTeacher", reading(lambda fit: Expression(fit.keypoints, np.zeros(2)))
+        )
+        patch.setattr(label_faces, "OpenpilotTeacher", reading(lambda fit: (0, 0)))
+        for part, own in parts.items():
+            label_faces.label_faces(own, label_faces.Teachers(*[path] * 4), 0, part)
+    label_faces.join_labels(list(parts), path)
+    assert np.load(path)["files"].tolist() == [photo.name for photo in photos]
     return path
 
 
@@ -121,9 +139,22 @@ def test_model_labels_overrule_the_teacher(labelled, tmp_path, monkeypatch):
 
 
 def test_a_mirrored_face_keeps_its_keypoints_in_order(labelled):
-    _, targets, _ = face_crops.FaceCrops.read(labelled).batch(40, np.random.default_rng(0))
+    targets = face_crops.FaceCrops.read(labelled, labelled).batch(40, np.random.default_rng(0)).keypoints
     for left, right in ((0, 16), (17, 26), (36, 45), (48, 54), (68, 69)):
         assert (targets[:, left, 0] < targets[:, right, 0]).all()
+
+
+def test_a_dropped_jaw_opens_the_mouth_and_a_smile_does_not(labelled):
+    faces = np.load(labelled)
+    image, shut = faces["face_image"][0], faces["face_keypoints"][0]
+    _, dropped = yawning(image, shut, 0.3, np.random.default_rng(0))
+    eyes = np.linalg.norm(shut[69] - shut[68])
+    smiling = shut.copy()
+    smiling[[60, 64], 0] = shut[62, 0] + np.array([-0.5, 0.5]) * eyes
+    smiling[66] = shut[62] + (0, 0.2 * eyes, 0)
+    assert jaw_drop(shut) < 0.1 and jaw_drop(smiling) < 0.05
+    # The upper lip rises by a tenth of the fall, and a full yawn is 0.6 eye distances.
+    assert jaw_drop(dropped) - jaw_drop(shut) == pytest.approx(0.33 / 0.6, abs=0.03)
 
 
 def test_repainted_eyes_read_as_shut_or_hidden(labelled):
@@ -140,7 +171,8 @@ def test_repainted_eyes_read_as_shut_or_hidden(labelled):
 
     assert state(band) == pytest.approx((1, 1), abs=0.2)
     assert state(with_lids_lowered(band, outlines, 1, rng)) == pytest.approx((0, 1), abs=0.2)
-    assert state(with_dark_lenses(band, outlines, faces["clutter"][0], rng))[1] < 0.2
+    paint_dark_lenses(band, faces["pupils"][0], rng)
+    assert state(band)[1] < 0.2
 
 
 def test_the_teachers_bias_is_found_from_those_who_look_into_the_lens():
@@ -163,10 +195,21 @@ def test_the_mean_face_is_recovered_from_turned_copies():
 
 def test_the_teacher_is_read_with_our_signs(shared):
     teacher = IntelTeacher(shared / "models" / "intel")
-    fits = {path.stem: (frame, fit) for path, frame, fit in fitted_portraits(PORTRAITS, 11)}
+    fits = {path.stem: (frame, fit) for path, frame, fit in fitted_portraits(photos_in(PORTRAITS)[:11])}
     assert teacher.gaze(*fits["a_right"], np.zeros(2))[:, 0].min() > 15
     assert teacher.gaze(*fits["a_down"], np.zeros(2))[:, 1].max() < -10
     assert teacher.head(*fits["a_head_right"])[:, 0].min() > 10
+
+
+def test_the_teachers_of_shut_eyes_see_them(shared):
+    landmarker = LandmarkerTeacher(shared / "models/face_landmarker/face_landmarker.task")
+    openpilot = OpenpilotTeacher(shared / "models/openpilot/dmonitoring_model.onnx")
+    photos = [PORTRAITS / "a_ahead.jpg", PORTRAITS / "a_shut.jpg"]
+    awake, asleep = (
+        np.append(landmarker.read(frame, fit).blink, openpilot.read(frame, fit)[0])
+        for _, frame, fit in fitted_portraits(photos)
+    )
+    assert awake.max() < 0.3 < asleep.min()
 
 
 def test_the_teacher_leaves_no_usage_record_and_signals_work_after_it(shared, tmp_path):
@@ -205,7 +248,7 @@ def test_training_learns_and_resumes_exactly(tmp_path, monkeypatch):
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
-def test_the_training_commands_write_engines(labelled, tmp_path, monkeypatch):
+def test_training_the_small_networks_writes_engines(labelled, tmp_path, monkeypatch):
     faces, ones = np.load(labelled), np.ones((33, 2), np.float32)
     shard = {name: faces[name] for name in ("image", "gaze", "head", "pupils")}
     np.savez(
@@ -216,9 +259,13 @@ def test_the_training_commands_write_engines(labelled, tmp_path, monkeypatch):
         iris_visible=ones,
         aperture_mm=ones,
     )
-    monkeypatch.setattr("gazesdk_export.training.__main__.SETTLING_BATCHES", 1)
-    eyes(tmp_path, labelled, tmp_path / "eyes.pt", tmp_path / "eyes.onnx", bundled_file("eyes.onnx"), steps=2)
-    keypoints(labelled, tmp_path / "keypoints.pt", tmp_path / "keypoints.onnx", steps=2)
+    monkeypatch.setattr(small_networks, "SETTLING_BATCHES", 1)
+    rounds = loop.Schedule(2), loop.Schedule(2, seed=1)
+    bundling.write_eyes(
+        *small_networks.train_eyes(tmp_path, labelled, rounds, tmp_path), tmp_path / "eyes.onnx"
+    )
+    trained = small_networks.train_keypoints(labelled, labelled, loop.Schedule(2), tmp_path)
+    bundling.write_keypoints(*trained, tmp_path / "keypoints.onnx")
     assert abs(Tracker(tmp_path / "eyes.int8.onnx").infer(portrait("a", "ahead")).primary.gaze.yaw) < 10
     assert (
         Loader().open(tmp_path / "keypoints.onnx", "keypoints").record

@@ -1,0 +1,18 @@
+"""What the last round's eye network makes of real faces: pseudo-labels, which err unlike the teacher's."""
+
+import numpy as np
+import torch
+
+from gazesdk.arrays import Pixels, Tensor
+from gazesdk_export.networks.eye_net import HEIGHT, PITCH_SLOPE, WIDTH, EyeNet, expected_gaze
+
+BATCH = 256
+
+
+@torch.no_grad()
+def network_gaze(model: EyeNet, bands: Pixels) -> Tensor:
+    """Yaw and pitch for each stored band."""
+    top, left = (bands.shape[1] - HEIGHT) // 2, (bands.shape[2] - WIDTH) // 2
+    middles = torch.from_numpy(bands[:, None, top : top + HEIGHT, left : left + WIDTH])
+    gaze = torch.cat([expected_gaze(model(batch.float())) for batch in middles.split(BATCH)])
+    return np.divide(gaze.numpy(), (1, PITCH_SLOPE), dtype=np.float32)
