@@ -83,7 +83,7 @@ class Observer:
             gaze, head = self.road.look(occupant, seen.face_step, may_learn) or (None, None)
             glance.read_head(occupant, head)
             behind_lids = glance.lids_follow(seen, face, gaze, closure.spell.seconds)
-        seen.yawning = self._mouth.read(seen, glance.head_rise, glance.aside or glance.ducked)
+        seen.yawning = self._mouth.read(seen, glance.aside or glance.ducked)
         # 2. What shut lids mean: a look down, or a closure.
         closure.update(seen, glance)
         if behind_lids:

@@ -1,4 +1,4 @@
-"""Tells a yawn from speech, a laugh and a slack jaw, by the mouth's size, shape and time, and the head."""
+"""Tells a yawn from speech, a laugh and a slack jaw, by the mouth's size, shape and time."""
 
 import math
 
@@ -20,7 +20,6 @@ class Mouth:
     def __init__(self, settings: Settings) -> None:
         self._rules, self._signs = settings.yawn, settings.mouth
         self._open, self._half_open = Spell(self._rules.dip), Spell(settings.timing.dip)
-        self._shut_seconds = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -33,14 +32,11 @@ class Mouth:
         self._round_seconds = 0.0
         self._gaped = False
 
-    def read(self, seen: Evidence, head_rise: float, turned: bool) -> bool:
+    def read(self, seen: Evidence, turned: bool) -> bool:
         """Whether a real yawn is under way, which squeezes the eyes and tilts the head."""
         rules, signs, spell, face, step = self._rules, self._signs, self._open, seen.driver, seen.step
-        width = self._width(face, step, head_rise) if face else 0.0
-        # A sign makes up for a mouth that is under-read, but never opens one: a sleeper's jaw is slack.
-        is_open = (
-            width >= rules.narrowed if spell.ongoing else face is not None and face.mouth >= rules.half_open
-        )
+        width = face.mouth if face else 0.0
+        is_open = width >= (rules.narrowed if spell.ongoing else rules.half_open)
         if not (is_open or spell.ongoing):
             return False
         by_hand = face is not None and face.hand == "mouth"
@@ -56,7 +52,7 @@ class Mouth:
             self._round_seconds += step
         elif face and is_open and face.reliable:
             self._excess += (width - rules.wide) * seen.face_step
-            self._gaped |= face.mouth >= rules.wide
+            self._gaped |= width >= rules.wide
             self._round_seconds += seen.face_step * _is_round(face, signs.round)
         # Speech touches `wide` now and then; a yawn is that wide on average, or goes on unbroken.
         is_wide = spell.reached(rules.seconds) and self._excess >= 0
@@ -68,12 +64,6 @@ class Mouth:
         return (
             self._gaped and (spell.active or spell.seconds >= signs.begun) and spell.seconds < rules.longest
         )
-
-    def _width(self, face: Face, step: float, head_rise: float) -> float:
-        signs = self._signs
-        self._shut_seconds = self._shut_seconds + step if face.eyes.closed else 0.0
-        has_sign = head_rise >= signs.thrown_back or self._shut_seconds > signs.squeeze
-        return face.mouth * signs.sign_weight if has_sign else face.mouth
 
 
 class Yawn(Rule):

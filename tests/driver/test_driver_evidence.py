@@ -209,8 +209,8 @@ def test_hands(drive, script, raised):
     assert drive(AHEAD, *script, (1, ROAD)).causes == raised
 
 
-@pytest.mark.parametrize(("lips", "raised"), [(0.65, set()), (0.9, {"yawn"})])
-def test_a_smile_is_too_flat_for_a_yawn(drive, lips, raised):
+@pytest.mark.parametrize(("lips", "raised"), [(0.9, set()), (1.1, {"yawn"})])
+def test_a_laugh_is_too_flat_for_a_yawn(drive, lips, raised):
     assert set(drive(AHEAD, (4, {"mouth": 0.75, "lips": lips})).raised) == raised
 
 

@@ -173,11 +173,6 @@ def test_a_blink_before_a_yawn_is_not_added_to_one_after_it(drive):
     assert set(drive((2, ROAD), (0.6, SHUT), (3, WIDE), (1.2, SHUT), (1, ROAD)).raised) == {"yawn"}
 
 
-@pytest.mark.parametrize(("sign", "raised"), [({}, set()), ({"head": (0, 20)}, {"yawn"}), (SHUT, {"yawn"})])
-def test_a_half_open_mouth_needs_a_second_sign(drive, sign, raised):
-    assert set(drive((2, ROAD), (0.2, {"mouth": 0.62}), (2.4, {"mouth": 0.5} | sign)).raised) == raised
-
-
 def test_a_yawn_that_falters_is_one_alert(drive):
     trip = drive((2.5, WIDE), (0.8, ROAD), (2.5, WIDE))
     assert trip.last.alerts[0].since == trip.raised["yawn"]

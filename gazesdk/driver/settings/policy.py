@@ -146,12 +146,7 @@ class Mouth(Table, frozen=True):
     """What tells a yawn from speech, a laugh and a slack jaw (clips)."""
 
     begun: Seconds = 0.5  # longer than a syllable: if the face is covered now, it is a hand over a yawn
-    # The mesh under-reads the mouth of a head that is thrown back. That, or squeezed eyes, is itself a sign
-    # of a yawn and none of speech, so the mouth then counts for more.
-    thrown_back: Degrees = 15
-    squeeze: Seconds = 0.35
-    sign_weight: Positive = 1.5
-    round: Positive = 0.78  # the lips' height over their width, which a smile or a laugh only touches
+    round: Positive = 1  # the lips' height over their width; a laugh or a sung note stays wider than tall
     round_seconds: Seconds = 0.45
 
 
