@@ -115,18 +115,6 @@ def infrared(data: Path, new_tracker: Maker) -> Iterator[str]:
     yield f"eyes read in {sum(bool(f) and f[0].gaze.source == 'eyes' for f in found)} of {len(found)}"
 
 
-def fairness(fairface: Path, new_tracker: Maker) -> Iterator[str]:
-    """On FairFace's validation images, which no weight has learnt from."""
-    tracker, shut = new_tracker(), defaultdict(list)
-    for row in _rows(fairface / "fairface_label_val.csv"):
-        path = fairface / "fair_face" / row["file"]
-        if path.exists() and (faces := faces_in(tracker, path, TIGHT_PADDING)):
-            shut[row["race"]].append(faces[0].eyes.closed)
-    yield from (
-        f"read as shut, {race}: {np.mean(own):.1%} of {len(own)}" for race, own in sorted(shut.items())
-    )
-
-
 def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines()))
 
@@ -144,14 +132,13 @@ SETS: list[Callable[[Path, Maker], Iterator[str]]] = [
 def main(
     data: Path,
     names: Annotated[list[str] | None, typer.Argument(help="The sets to run; without any, all.")] = None,
-    fairface: Annotated[Path | None, typer.Option(help="A folder with FairFace's validation set.")] = None,
     followed: Annotated[bool, typer.Option(help="Read each picture as the last frame of a video.")] = False,
     int8: bool = True,
 ) -> None:
     new_tracker = partial(Following if followed else gazesdk.Tracker, int8=int8)
-    runs = [(measure, data) for measure in SETS if not names or measure.__name__ in names]
-    for measure, folder in runs + ([(fairness, fairface)] if fairface else []):
-        print(measure.__name__, *measure(folder, new_tracker), sep="\n  ", flush=True)
+    for measure in SETS:
+        if not names or measure.__name__ in names:
+            print(measure.__name__, *measure(data, new_tracker), sep="\n  ", flush=True)
 
 
 if __name__ == "__main__":
