@@ -56,7 +56,8 @@ class FaceCrops(NamedTuple):
         gaping = [face for face in faces if jaw_drop(face[1]) >= REAL_GAPE]
         rng = np.random.default_rng(0)
         for index in rng.permutation(len(faces))[: round(YAWNING_SHARE * len(faces))]:
-            faces.append(yawning(*faces[index], rng.uniform(*YAWN_FALLS), rng))
+            image, points = faces[index]
+            faces.append(yawning(image, points, rng.uniform(*YAWN_FALLS), rng))
         faces += [yawning(*face, rng.uniform(*GAPE_FALLS), rng) for face in gaping * GAPE_REPEATS]
         images, keypoints = zip(*faces, strict=True)
         with np.load(portraits) as stored:
@@ -109,7 +110,7 @@ def _sunlit(image: Pixels, rng: np.random.Generator) -> Pixels:
     """Sun through a window falls on part of a face, and leaves the rest in shade."""
     patches = cv2.resize(rng.standard_normal((3, 3), np.float32), image.shape, interpolation=cv2.INTER_CUBIC)
     light = np.clip(patches * np.float32(rng.uniform(1, 10)), 0, 1)
-    shade, sun = np.float32([rng.uniform(0.4, 1), rng.uniform(1.3, 2.8)])
+    shade, sun = np.float32(rng.uniform(0.4, 1)), np.float32(rng.uniform(1.3, 2.8))
     return np.asarray(cv2.multiply(image, shade + (sun - shade) * light, dtype=cv2.CV_8U), np.uint8)
 
 

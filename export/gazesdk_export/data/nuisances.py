@@ -54,7 +54,7 @@ def covered(band: Pixels, pupils: Tensor, paint: Painter, rng: np.random.Generat
     return np.asarray(np.interp((cover[rows, columns] > OPAQUE).mean(axis=0), COVERED, (0, 1)), np.float32)
 
 
-def _hide(bands: Bands, row: int, hidden: Tensor) -> None:
+def _hide(bands: Bands, row: np.intp, hidden: Tensor) -> None:
     gone = hidden > 0.5
     bands.visible[row] *= 1 - hidden
     bands.visible_weight[row, gone] = bands.most_openness[row, gone] = 1

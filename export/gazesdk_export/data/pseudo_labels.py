@@ -14,5 +14,5 @@ def network_gaze(model: EyeNet, bands: Pixels) -> Tensor:
     """Yaw and pitch for each stored band."""
     top, left = (bands.shape[1] - HEIGHT) // 2, (bands.shape[2] - WIDTH) // 2
     middles = torch.from_numpy(bands[:, None, top : top + HEIGHT, left : left + WIDTH])
-    gaze = torch.cat([expected_gaze(model(batch.float())) for batch in middles.split(BATCH)])
-    return np.divide(gaze.numpy(), (1, PITCH_SLOPE), dtype=np.float32)
+    gaze = torch.cat([expected_gaze(model(batch.float())) for batch in torch.split(middles, BATCH)])
+    return (gaze / torch.tensor([1, PITCH_SLOPE])).numpy()
