@@ -31,6 +31,7 @@ class FrameFormat:
         if checks.number(rotate, "rotate") not in (0, 90, 180, 270):
             raise InputError(f"rotate must be 0, 90, 180 or 270, not {rotate!r}")
         self._quarter_turns, self._mirror = int(rotate) // 90, checks.flag(mirror, "mirror")
+        self._is_plain = self._color in ("bgr", "rgb", "gray") and not (rotate or mirror)
         self._layout: object = None  # the last that passed the checks
 
     def view(self, pixels: object) -> _core.Frame:
@@ -40,6 +41,8 @@ class FrameFormat:
             pixels = self._checked(pixels)
             self._layout = pixels.shape, pixels.dtype
         array, color = pixels, self._color
+        if self._is_plain:
+            return _core.Frame(array, color)
         if color in BIT_DEPTHS:
             return _core.Frame.deep(self.upright(np.atleast_3d(array)[..., 0]), BIT_DEPTHS[color])
         if color == "nv12":

@@ -32,16 +32,18 @@ class Scheduler:
         self._work_per_second = min(max(config.work_per_second, sweep), config.max_work_per_second)
         self._keyframes = self._work = 0.0  # what may still be spent; less than zero is a debt
         self._now = self._before = -math.inf
-        self._out_of_turn, self._in_full = 0, False
+        self._tracks, self._in_full = 0, False
         self._idle_until = -math.inf  # no tile falls due before then, while the same faces are in view
 
     def start_frame(self, now: float, tracks: int) -> float:
         """Returns the seconds since the last frame."""
         config, seconds = self._config, now - self._now if self._now > -math.inf else 0.0
-        self._now, self._before, self._out_of_turn = now, self._now, math.ceil(config.urgent_share * tracks)
-        left = max(1 - config.budget_per_face * tracks, config.least_budget)
-        self._work = min(self._work, 0) + seconds * self._work_per_second * left
-        self._keyframes = min(self._keyframes, 0) + seconds * config.keyframes_per_second * tracks
+        self._now, self._before, self._tracks = now, self._now, tracks
+        left = 1 - config.budget_per_face * tracks
+        work = seconds * self._work_per_second * (left if left > config.least_budget else config.least_budget)
+        keyframes = seconds * config.keyframes_per_second * tracks
+        self._work = self._work + work if self._work < 0 else work
+        self._keyframes = self._keyframes + keyframes if self._keyframes < 0 else keyframes
         return seconds
 
     def routine_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
@@ -54,7 +56,7 @@ class Scheduler:
         return chosen
 
     def urgent_keyframes(self, tracks: Sequence[Track]) -> list[Track]:
-        return self._longest_waiting(tracks, self._out_of_turn)
+        return self._longest_waiting(tracks, math.ceil(self._config.urgent_share * self._tracks))
 
     def redetections(
         self, missing: Sequence[Track], keyframes: Sequence[Track], in_view: bool
