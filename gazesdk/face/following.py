@@ -20,6 +20,8 @@ CALM_TURN = 10.0  # degrees since the keyframe
 # Face Mesh reads an open mouth short, most of all in grey. Between these degrees of openness it loses its
 # say in the keypoints that move with the jaw.
 PARTED, OPEN = 0.2, 0.4
+# In a yawn the network is less sure, and the mesh's error spreads beyond the jaw. Neither is a lost face.
+YAWN_LOGIT, YAWN_APART = 1.5, 0.1
 JAW = [*range(4, 13), *range(48, 68)]
 
 
@@ -50,19 +52,20 @@ class Follower:
         crop, estimate, logit, mouth = self._follower.estimate(frame, held.landmarks if held else fit)
         measured = _core.place_keypoints(fit.keypoints, np.linalg.inv(crop)) - estimate
         weights = np.ones(len(measured), np.float32)
-        weights[JAW] = min(max((OPEN - mouth) / (OPEN - PARTED), 0), 1)
+        gape = min(max((mouth - PARTED) / (OPEN - PARTED), 0), 1)
+        weights[JAW], usable = 1 - gape, USABLE - gape * YAWN_LOGIT
         pixels = np.linalg.norm(measured, axis=1) @ weights / weights.sum() * math.hypot(*crop[0, :2])
         apart, is_doubted = float(pixels) / fit.pose.eye_distance, fit.presence < self._min_presence
 
         def with_mouth(keypoints: Tensor) -> Landmarks:
             return _core.landmarks_of(keypoints, mean_face(), lens, fit.presence, mouth) or fit
 
-        if not (is_doubted or (logit > USABLE and apart <= ROUGHLY_AGREED)):
+        if not (is_doubted or (logit > usable and apart <= ROUGHLY_AGREED + gape * YAWN_APART)):
             return with_mouth(fit.keypoints), None
         before, share = (last.offset, NEW_OFFSET_SHARE) if last and not is_doubted else (0, 1.0)
         offset = before + share * weights[:, None] * (measured - before)
         joined = with_mouth(_core.place_keypoints(estimate + offset, crop))
         # The network may doubt what the mesh doubts, but must not come to doubt it more.
-        least_logit = min(logit - FADED, USABLE) if is_doubted else USABLE
+        least_logit = min(logit - FADED, USABLE) if is_doubted else usable
         agreed = apart <= AGREED and not is_doubted
         return joined, Keyframe(offset, least_logit, agreed, joined.pose.yaw, joined.pose.pitch)

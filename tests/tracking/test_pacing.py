@@ -176,6 +176,19 @@ def test_an_open_mouth_is_the_small_networks_alone(tracker, runs, monkeypatch, t
     assert runs["Mesh"] <= 2
 
 
+def test_a_yawn_that_the_small_network_is_unsure_of_needs_no_keyframe_on_each_frame(
+    tracker, runs, monkeypatch
+):
+    def unsure(record, outputs):
+        if "mouth" in outputs:
+            outputs["mouth"][:], outputs["presence"][:] = 1, -1.6
+
+    watch(monkeypatch, unsure)
+    for n in range(30):
+        assert tracker.infer(np.roll(portrait("a", "yawn"), n, axis=1), n / 30).primary.mouth == 1
+    assert runs["Mesh"] < 12
+
+
 def test_a_tile_is_searched_less_often_while_only_the_tracked_face_changes(tracker, runs):
     tracker.infer(scene((200, 180, 200)), 0)
     runs.clear()
