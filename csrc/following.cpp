@@ -4,6 +4,16 @@
 #include <cstring>
 
 namespace gazesdk {
+namespace {
+
+// Lips part by this much of a full yawn with the jaw still shut. By half a yawn, all of the gap is the jaw's.
+constexpr double kPartedLips = 0.1, kHalfOpen = 0.5;
+
+double jaw_drop(double gap) {
+  return std::min(gap, kHalfOpen * (gap - kPartedLips) / (kHalfOpen - kPartedLips));
+}
+
+}  // namespace
 
 std::optional<Landmarks> landmarks_of(const Keypoints& keypoints, const Keypoints& axes, const Lens& lens,
                                       double presence, double mouth) {
@@ -16,7 +26,7 @@ Estimate Follower::estimate(const Frame& frame, const Landmarks& near) const {
   const Mat3 to_frame = face_crop(near.keypoints, network.format.picture.width, span, 0);
   network.fill(0, frame, to_frame);
   network.run(1);
-  Estimate found{to_frame, {}, *presence.values, *mouth.values};
+  Estimate found{to_frame, {}, *presence.values, jaw_drop(*mouth.values)};
   std::memcpy(&found.keypoints, keypoints.values, sizeof found.keypoints);
   return found;
 }

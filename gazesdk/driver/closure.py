@@ -79,7 +79,9 @@ class Closure:
         if seen.shut is False and not spell.ongoing:  # as in most frames
             self._counted, self._shut_since, self._was_slumped = now, math.inf, slumped
             return
-        if spell.ongoing and self._is_lost(now):
+        # A yawner peeks at the road. Two frames of it are no stray reading, however brief.
+        peeks = seen.yawning and seen.shut is False and not (spell.active or self._alarming)
+        if spell.ongoing and (peeks or self._is_lost(now)):
             spell.reset()
             self._begin()
         if seen.shut is not None:

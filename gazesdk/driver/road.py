@@ -198,7 +198,9 @@ class Road:
         if road.seconds < rules.first_glance:
             suspect = math.dist(facing, (road.yaw, road.pitch)) >= rules.clear_turn
         else:
-            suspect = aside >= 2 * rules.dwell_radius or drop >= rules.dwell_radius
+            # Nobody looks far aside for long with the eyes alone, so that casts doubt on a brief road.
+            is_turn = road.seconds >= rules.trusted or abs(facing[0] - road.yaw) >= rules.dwell_radius
+            suspect = (is_turn and aside >= 2 * rules.dwell_radius) or drop >= rules.dwell_radius
         # The eyes move first, so the head gets a moment to show whether this is a turn.
         needed = max(road.seconds, rules.first_glance) + suspect * rules.patience
         return rival.pitch >= self._floor and rival.seconds > needed

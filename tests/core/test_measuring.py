@@ -97,7 +97,7 @@ def test_following_places_the_corrected_answer_in_the_frame(seed):
     np.testing.assert_array_equal(seen, [cropper.cut(frame, crop)])
     np.testing.assert_allclose(found.keypoints, expected, atol=1e-3)
     assert (logit, similarity, found.presence) == pytest.approx((3, 1, 0.9))
-    assert found.mouth == pytest.approx(np.clip(mouth, 0, 1))
+    assert found.mouth == pytest.approx(np.interp(mouth, (0.1, 0.5, 1), (0, 0.5, 1)))
     plain = _core.Cropper(12, 12, "gray").cut(frame, _core.face_crop(found.keypoints, 12, 1.5, 0.24))
     np.testing.assert_allclose(thumbnail, plain[0], atol=0.01)
 

@@ -79,6 +79,11 @@ def test_a_clear_turn_is_caught_in_the_first_seconds(drive, before, turn):
     assert drive((before, ROAD), (3.3, looks(*turn))).raised[LONG] == pytest.approx(before + 3, abs=0.15)
 
 
+def test_a_first_look_into_the_camera_gives_way_when_only_the_eyes_move_on(drive):
+    trip = drive((2, {"gaze": (5, 0), "head": (20, 0)}), (8, {"gaze": (38, 0), "head": (20, 0)}))
+    assert (trip.last.zone, trip.raised) == ("road", {})
+
+
 def test_a_wrong_first_guess_heals(long_drive):
     trip = long_drive((1.5, looks(-10, 0)), (50, looks(35, 0)))
     assert (trip.last.zone, trip.active) == ("road", [])

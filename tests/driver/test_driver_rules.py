@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import gazesdk
 from gazesdk.driver import Level
 
 ROAD, SHUT, WIDE = {}, {"eyes": 0.05}, {"mouth": 0.8}
@@ -167,6 +168,15 @@ def test_a_yawn_excuses_squeezed_eyes_but_a_slack_jaw_does_not(drive):
     assert set(drive((2, ROAD), (5, WIDE | SHUT | {"head": (0, 35)}), (2, ROAD)).raised) == {"yawn"}
     assert drive((2, ROAD), (1.2, SHUT), (2, WIDE | SHUT)).raised["sleep"] == pytest.approx(5, abs=MARGIN)
     assert "sleep" in drive((2, ROAD), (9.5, WIDE | SHUT)).raised
+
+
+def test_a_peek_during_a_long_yawn_shows_that_the_driver_is_awake(make_face):
+    monitor = gazesdk.DriverMonitor(forward=(0, 0))
+    frames = [ROAD] * 60 + [SHUT] * 15 + [WIDE | SHUT] * 80 + [WIDE] * 2 + [WIDE | SHUT] * 90 + [ROAD] * 30
+    results = (
+        gazesdk.Result((make_face(**face),), None, n / 30, 0, (640, 480)) for n, face in enumerate(frames)
+    )
+    assert {alert.kind for result in results for alert in monitor.update(result, 80).alerts} == {"yawn"}
 
 
 def test_a_blink_before_a_yawn_is_not_added_to_one_after_it(drive):

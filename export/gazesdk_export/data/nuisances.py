@@ -13,7 +13,7 @@ from gazesdk.arrays import Pixels, Tensor
 from gazesdk_export.data.bands import Bands
 from gazesdk_export.data.dark_lenses import paint_dark_lenses
 
-LIT_PUPIL_SHARE, DARK_LENS_SHARE = 0.11, 0.045
+LIT_PUPIL_SHARE, OPEN_ENOUGH, DARK_LENS_SHARE = 0.12, 0.5, 0.035
 PUPIL_RADII = (1.5, 4.8)  # pixels: 1.3 to 4.2 mm
 OPAQUE = 0.75  # what lets less through than this hides what is behind it
 COVERED = (0.55, 0.85)  # shares of the eye's middle over which it goes from visible to hidden
@@ -31,14 +31,14 @@ Painter = Callable[[Pixels, Tensor, np.random.Generator], tuple[float, float]]
 
 def add_nuisances(bands: Bands, rng: np.random.Generator) -> None:
     """In place, to some of the bands and their targets."""
-    count = len(bands.image)
-    for row in np.flatnonzero(rng.random(count) < LIT_PUPIL_SHARE):
-        _light_pupils(bands.image[row], bands.pupils[row][bands.visible[row] > 0.5], rng)
-    for row in np.flatnonzero(rng.random(count) < DARK_LENS_SHARE):
+    readable = (bands.least_openness > OPEN_ENOUGH) & (bands.visible > 0.5)
+    for row in np.flatnonzero(rng.random(len(readable)) < LIT_PUPIL_SHARE):
+        _light_pupils(bands.image[row], bands.pupils[row][readable[row]], rng)
+    for row in np.flatnonzero(rng.random(len(readable)) < DARK_LENS_SHARE):
         paint_dark_lenses(bands.image[row], bands.pupils[row], rng)
         _hide(bands, row, np.ones(2, np.float32))
     for paint, share in _PAINTERS:
-        for row in np.flatnonzero(rng.random(count) < share):
+        for row in np.flatnonzero(rng.random(len(readable)) < share):
             _hide(bands, row, covered(bands.image[row], bands.pupils[row], paint, rng))
 
 
@@ -63,7 +63,7 @@ def _hide(bands: Bands, row: np.intp, hidden: Tensor) -> None:
 
 
 def _light_pupils(band: Pixels, pupils: Tensor, rng: np.random.Generator) -> None:
-    """An infrared lamp comes back from the retina. Shut eyes get the spot too, as a lens would give it."""
+    """An infrared lamp beside the lens comes back from the retina."""
     radius, level = rng.uniform(*PUPIL_RADII), rng.uniform(min(band.mean(), 200), 320)
     for x, y in pupils + rng.normal(0, 0.4, pupils.shape):
         _ellipse(band, x, y, radius, radius, 0, min(level, 255), -1)
@@ -109,4 +109,4 @@ def _ellipse(
     )
 
 
-_PAINTERS: tuple[tuple[Painter, float], ...] = ((rims, 0.04), (reflections, 0.13), (brim, 0.03))
+_PAINTERS: tuple[tuple[Painter, float], ...] = ((rims, 0.04), (reflections, 0.15), (brim, 0.03))

@@ -1,6 +1,5 @@
 """What the last round's eye network makes of real faces: pseudo-labels, which err unlike the teacher's."""
 
-import numpy as np
 import torch
 
 from gazesdk.arrays import Pixels, Tensor

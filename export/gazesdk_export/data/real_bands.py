@@ -12,7 +12,7 @@ from gazesdk_export.data.bands import Bands, joined
 from gazesdk_export.data.pseudo_labels import network_gaze
 from gazesdk_export.data.redirect import Lookers
 from gazesdk_export.data.repaint import with_lids_lowered, with_lids_painted
-from gazesdk_export.data.teacher_bias import unbiased_gaze
+from gazesdk_export.data.teacher_bias import chance_at_lens, unbiased_gaze
 from gazesdk_export.networks.eye_net import EyeNet
 
 # FairFace's training images whose eyes might be shut or hidden, model-labelled from contact sheets.
@@ -20,8 +20,8 @@ STATES_FILE = Path(__file__).with_name("eye_states.csv")
 REPEATS = {"shut": 8, "open": 3, "hidden": 3, "tinted": 8}  # "lowered" and "unsure" teach nothing
 # openpilot and Face Landmarker settle the unsure ones, by the mean of their chances. They read a look down
 # as shut, so they have no say once the head is lower than LEVEL_PITCH.
-SURELY_SHUT, MAYBE_SHUT, SURE_SUNGLASSES, LEVEL_PITCH = 0.55, 0.4, 0.9, -25.0
-UNREADABLE = 0.22  # an unsure eye with a lower chance is not narrow, so it is too blurred or dark to read
+SURELY_SHUT, MAYBE_SHUT, SURE_SUNGLASSES, LEVEL_PITCH = 0.52, 0.4, 0.9, -25.0
+NOT_SHUT = 0.3  # an unsure eye that they do not call shut is too blurred or dark to read
 MAX_TEACHER_DOUBT = 18.0  # degrees between its answers for a face and for its mirror
 # Degrees that its yaw and pitch move per true degree. On our renders they are 0.92 and 0.61.
 TEACHER_SLOPES = (0.92, 0.7)
@@ -66,9 +66,8 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
     repeats = np.array([REPEATS.get(name, 0) for name in state])
     detail = np.array([_detail(band) for band in image])
     sharp, unsure = detail > np.quantile(detail, BLURRED_SHARE), state == "unsure"
-    state[unsure & (shut_chance < MAYBE_SHUT)] = "narrow"
     state[unsure & (shut_chance > SURELY_SHUT) & (head[:, 1] > LEVEL_PITCH)] = "shut"
-    state[unsure & ((sunglasses > SURE_SUNGLASSES) | (shut_chance < UNREADABLE))] = "hidden"
+    state[unsure & ((sunglasses > SURE_SUNGLASSES) | (shut_chance < NOT_SHUT))] = "hidden"
     shut, hidden, is_open = state == "shut", state == "hidden", np.isin(state, ["open", "tinted"])
     clear, facing = is_open | (state == "usual"), np.abs(head[:, 0]) < MAX_HEAD_YAW
 
@@ -79,15 +78,16 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
     reach = np.add(AT_LENS, AT_LENS_PER_TURN * np.abs(head) * (1, 0))
     at_lens = trusted & sharp & facing & (np.abs(gaze) < reach).all(axis=1)
 
+    # What is left is their expected gaze, given that some of them only seem to look into the lens.
+    gaze[at_lens] *= 1 - chance_at_lens(gaze, head, trusted)[at_lens, None]
+
     ones = np.ones_like(gaps)
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     least *= (clear & (shut_chance < MAYBE_SHUT))[:, None]
-    least = np.maximum(
-        least, 0.6 * ((is_open | (state == "narrow"))[:, None] & (gaps == gaps.max(axis=1, keepdims=True)))
-    )
+    least = np.maximum(least, 0.6 * (is_open[:, None] & (gaps == gaps.max(axis=1, keepdims=True))))
     labelled = Bands(
         image=image,
-        gaze=np.asarray(gaze * ~at_lens[:, None], np.float32),
+        gaze=np.asarray(gaze, np.float32),
         gaze_weight=trusted.astype(np.float32),
         head=head,
         pupils=pupils,

@@ -16,21 +16,21 @@ UPPER_GAINS, LOWER_GAINS = (0.75, 1.05), (0.3, 0.6)  # the lids' travel as share
 LEAST_ROOM = 4.0  # pixels beside the iris over which the white stretches
 MAX_TURNS = (14.0, 16.0)  # degrees; further, a stretched eye no longer looks real
 # A network that is unsure answers nearer the middle of what it was taught. These labels make up for that.
-OVERSTATED = (1.03, 1.2)
+OVERSTATED = (1.0, 1.15)
 
 
 class Lookers(NamedTuple):
     bands: Bands
     outlines: Tensor
 
-    def drawn(self, count: int, rng: np.random.Generator) -> Bands:
+    def drawn(self, count: int, doubt_kept: float, rng: np.random.Generator) -> Bands:
         rows = rng.integers(len(self.outlines), size=count)
         copies, turns = self.bands.take(rows), rng.uniform(-1, 1, (count, 2)) * MAX_TURNS
         for row, (outlines, turn) in enumerate(zip(self.outlines[rows], turns, strict=True)):
             copies.image[row], copies.pupils[row] = redirected(
                 copies.image[row], outlines, copies.pupils[row], turn, rng
             )
-        copies.gaze[:], copies.gaze_weight[:] = turns * OVERSTATED, 1
+        copies.gaze[:], copies.gaze_weight[:] = doubt_kept * copies.gaze + turns * OVERSTATED, 1
         return copies
 
 

@@ -16,23 +16,32 @@ FIRST_SPREAD = 5.0  # degrees
 
 
 def unbiased_gaze(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Tensor:
+    return np.asarray(gaze - _mixture(gaze, head, trusted)[0], np.float32)
+
+
+def chance_at_lens(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> Vector:
+    """For each face, that it belongs to the cluster."""
+    return _mixture(gaze, head, trusted)[1]
+
+
+def _mixture(gaze: Tensor, head: Tensor, trusted: NDArray[np.bool_]) -> tuple[Vector, Vector]:
+    """Fits two linear models by EM, for those who look into the lens and for the rest.
+
+    Returns, for each face, what the first model expects and the chance that it holds.
+    """
     if trusted.sum() < MIN_FACES:
         raise InputError(
             f"only {trusted.sum()} faces have a usable gaze label: give more, or train for longer"
         )
-    causes = np.column_stack([np.ones(len(gaze)), head])
-    bias = _bias_at_the_lens(causes[trusted], gaze[trusted].astype(np.float64))
-    return np.asarray(gaze - causes @ bias, np.float32)
-
-
-def _bias_at_the_lens(causes: Vector, gaze: Vector) -> Vector:
-    """Fits a mixture of two linear models, for those who look into the lens and for the rest, by EM."""
-    at_lens = np.exp(-0.5 * ((gaze / FIRST_SPREAD) ** 2).sum(axis=1))
+    causes, seen = np.column_stack([np.ones(len(gaze)), head]), gaze[trusted].astype(np.float64)
+    at_lens = np.exp(-0.5 * ((seen / FIRST_SPREAD) ** 2).sum(axis=1))
     for _ in range(ROUNDS):
-        bias, near = _weighted_fit(causes, gaze, at_lens)
-        _, elsewhere = _weighted_fit(causes, gaze, 1 - at_lens)
+        bias, near = _weighted_fit(causes[trusted], seen, at_lens)
+        _, elsewhere = _weighted_fit(causes[trusted], seen, 1 - at_lens)
         at_lens = near / (near + elsewhere)
-    return bias
+    chances = np.zeros(len(gaze))
+    chances[trusted] = at_lens
+    return causes @ bias, chances
 
 
 def _weighted_fit(causes: Vector, gaze: Vector, weights: Vector) -> tuple[Vector, Vector]:

@@ -1,50 +1,62 @@
 """What the eye network is trained to minimise."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from gazesdk.arrays import Tensor as Floats
-from gazesdk_export.data.augment import augmented
+from gazesdk_export.data.augment import NIGHT_LEVELS, augmented
 from gazesdk_export.data.bands import Bands, joined
 from gazesdk_export.data.nuisances import add_nuisances
 from gazesdk_export.data.redirect import Lookers
 from gazesdk_export.networks.eye_net import BIN_CENTRES, EyeNet, EyeOutputs, expected_gaze
 from gazesdk_export.training.precision import cpu_autocast
 
-# Of renders, real faces, clutter and redirected faces. Photos come with blur and compression of their own.
-BATCH_COUNTS = (48, 50, 2, 28)
+# For renders, real faces, clutter and redirected faces. Photos come with blur and compression of their own.
 HARSHNESS = (0.6, 0.55, 0.4, 0.4)
 TWICE = 8  # real faces that a batch holds twice, filmed differently, to be read alike
 SOFT_BIN_DEGREES = 3.0
 SIGMA_SHARE = 0.68
-CLEAR_SIGMA = 8.0  # degrees; the gaze of a sample that is read this well has its full weight
 UNSEEN_ERROR = 4.5  # degrees; what the network and its labels get wrong alike, training cannot show
 # Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
 SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
-SHUT_WEIGHT = 5.0  # one eye in four is shut, and missing one costs more than a false blink
+
+
+class Recipe(NamedTuple):
+    counts: tuple[int, int, int, int] = (56, 48, 2, 22)  # in a batch, of each of those four
+    shut_weight: float = 6.0  # one eye in four is shut, and missing one costs more than a false blink
+    dark_shut_weight: float = 6.0  # the same in the dark, where much of the doubt is only noise
+    # Of the gaze that is read in those who may not look into the lens, the share that their labels keep.
+    # Keeping it teaches small changes of pitch. Dropping it teaches that the shape of a lid is no gaze.
+    doubt_kept: float = 1.0
 
 
 def drawn_batch(
-    sources: tuple[Bands, Bands, Bands], lookers: Lookers, rng: np.random.Generator
+    sources: tuple[Bands, Bands, Bands], lookers: Lookers, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Floats, Bands]:
-    rows = [rng.integers(len(bands.image), size=n) for bands, n in zip(sources, BATCH_COUNTS, strict=False)]
+    rows = [rng.integers(len(bands.image), size=n) for bands, n in zip(sources, recipe.counts, strict=False)]
     rows[1][TWICE : 2 * TWICE] = rows[1][:TWICE]
     drawn = [bands.take(own) for bands, own in zip(sources, rows, strict=True)]
-    drawn.append(lookers.drawn(BATCH_COUNTS[-1], rng))
+    drawn.append(lookers.drawn(recipe.counts[-1], recipe.doubt_kept, rng))
     bands = joined(drawn)
     add_nuisances(bands, rng)
-    return augmented(bands, np.repeat(HARSHNESS, BATCH_COUNTS), rng)
+    return augmented(bands, np.repeat(HARSHNESS, recipe.counts), rng)
 
 
-def batch_losses(model: EyeNet, crops: Floats, targets: Bands) -> dict[str, Tensor]:
+def batch_losses(model: EyeNet, recipe: Recipe, crops: Floats, targets: Bands) -> dict[str, Tensor]:
     with cpu_autocast():
         outputs = model(torch.from_numpy(crops))
-    return eye_losses(outputs, targets)
+    is_dark = crops.mean(axis=(2, 3)) < NIGHT_LEVELS[1]
+    shut_weight = np.where(is_dark, recipe.dark_shut_weight, recipe.shut_weight).astype(np.float32)
+    return eye_losses(outputs, targets, torch.from_numpy(shut_weight), recipe.counts[0])
 
 
-def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
+def eye_losses(
+    outputs: EyeOutputs, targets: Bands, shut_weight: Tensor, first_real: int
+) -> dict[str, Tensor]:
     _, gaze, gaze_weight, head, pupils, least, most, visible, visible_weight = map(torch.from_numpy, targets)
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
     soft_bins = (-0.5 * ((BIN_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
@@ -53,17 +65,15 @@ def eye_losses(outputs: EyeOutputs, targets: Bands) -> dict[str, Tensor]:
     error = (angles - gaze).norm(dim=1)
     # The pinball loss is least where SIGMA_SHARE of the errors lie below sigma.
     excess = (error.detach() ** 2 + UNSEEN_ERROR**2).log() / 2 - outputs.log_sigma
-    # What cannot be read well would drown what can, and pull every answer toward the middle.
-    gaze_weight = gaze_weight * (CLEAR_SIGMA / outputs.log_sigma.detach().exp()).clamp(0.4, 1.4)
     pinball = torch.maximum(SIGMA_SHARE * excess, (SIGMA_SHARE - 1) * excess)
     # Openness is clamped when it is read, so nothing is lost past 0 or 1.
     outside = (least - outputs.openness).relu() * (least > 0) + (outputs.openness - most).relu() * (most < 1)
     is_shut, is_open = most <= SHUT_OPENNESS, least >= OPEN_OPENNESS
     shut = functional.binary_cross_entropy_with_logits(
-        outputs.shut, is_shut.float(), SHUT_WEIGHT * is_shut + is_open
+        outputs.shut, is_shut.float(), shut_weight * is_shut + is_open
     )
     visibility = functional.binary_cross_entropy_with_logits(outputs.visibility, visible, visible_weight)
-    twice = slice(BATCH_COUNTS[0], BATCH_COUNTS[0] + 2 * TWICE)
+    twice = slice(first_real, first_real + 2 * TWICE)
     first, second = (angles - gaze)[twice].chunk(2)  # less the label, which turns with each crop
     readable = (least[twice].amax(1) > 0).reshape(2, TWICE).all(0)
     return {

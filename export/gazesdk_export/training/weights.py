@@ -21,6 +21,7 @@ from gazesdk_export.render.rig import load_rig
 from gazesdk_export.render.shards import SHARD_SIZE, write_shard
 from gazesdk_export.training import bundling
 from gazesdk_export.training.any_keypoints import fit_any_keypoints
+from gazesdk_export.training.eye_losses import Recipe
 from gazesdk_export.training.eye_moments import MOMENTS_FILE, write_moments
 from gazesdk_export.training.head_axes import fit_head_axes
 from gazesdk_export.training.heads import train_heads
@@ -31,7 +32,14 @@ from gazesdk_export.training.viewing import fit_viewing, training_sets, write_vi
 MODELS = Path(gazesdk.__file__).with_name("models")
 PORTRAITS, PORTRAITS_PER_PART, MEAN_FACE_PORTRAITS = 40_000, 2500, 8000
 EYE_SHARDS, EYE_SEED, HEAD_CLIPS = 14, 7, 800
-EYE_ROUNDS = (Schedule(2000), Schedule(7000, seed=1), Schedule(21_000, 2.5e-3, seed=2))
+EYE_ROUNDS = (
+    (Schedule(3000), Recipe()),
+    (Schedule(12_000, seed=1), Recipe()),
+    (
+        Schedule(2500, 8e-4, seed=3),
+        Recipe((66, 38, 2, 22), shut_weight=4, dark_shut_weight=0.7, doubt_kept=0),
+    ),
+)
 KEYPOINTS = Schedule(15_000, 8e-3)
 
 

@@ -27,6 +27,7 @@ from gazesdk_export.data.yawns import jaw_drop, yawning
 from gazesdk_export.networks.bundled_engines import BandEngine
 from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
 from gazesdk_export.training import bundling, loop, small_networks
+from gazesdk_export.training.eye_losses import Recipe
 from gazesdk_export.training.head_axes import facing_mean_shape
 from pictures import PORTRAITS, portrait
 
@@ -58,7 +59,7 @@ def labelled(tmp_path_factory):
         patch.setattr(
             label_faces, "LandmarkerTeacher", reading(lambda fit: Expression(fit.keypoints, np.zeros(2)))
         )
-        patch.setattr(label_faces, "OpenpilotTeacher", reading(lambda fit: (0, 0)))
+        patch.setattr(label_faces, "OpenpilotTeacher", reading(lambda fit: (0.7, 0)))
         for part, own in parts.items():
             label_faces.label_faces(own, label_faces.Teachers(*[path] * 4), 0, part)
     label_faces.join_labels(list(parts), path)
@@ -260,7 +261,7 @@ def test_training_the_small_networks_writes_engines(labelled, tmp_path, monkeypa
         aperture_mm=ones,
     )
     monkeypatch.setattr(small_networks, "SETTLING_BATCHES", 1)
-    rounds = loop.Schedule(2), loop.Schedule(2, seed=1)
+    rounds = (loop.Schedule(2), Recipe()), (loop.Schedule(2, seed=1), Recipe((8, 16, 2, 8), doubt_kept=0))
     bundling.write_eyes(
         *small_networks.train_eyes(tmp_path, labelled, rounds, tmp_path), tmp_path / "eyes.onnx"
     )
