@@ -25,7 +25,8 @@ EyeReading interpret(const EyeReader& reader, size_t slot, const Frame& frame, c
   for (int eye = 0; eye < 2; ++eye) {
     const float* row = reader.eyes.row(slot) + 4 * eye;
     const auto [x, y] = pupils[eye] = project(to_frame, row[0], row[1]);
-    if (row[3] >= kMinVisibility && x >= 0 && x < frame.width && y >= 0 && y < frame.height) {
+    const double least = row[2] < kShut ? kMinShutVisibility : kMinVisibility;
+    if (row[3] >= least && x >= 0 && x < frame.width && y >= 0 && y < frame.height) {
       openness[eye] = row[2];
     }
   }

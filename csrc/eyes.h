@@ -7,7 +7,8 @@
 
 namespace gazesdk {
 
-constexpr double kMinVisibility = 0.5;
+// A dark lens looks more like a lid than like an open eye, so "shut" needs the surer view.
+constexpr double kMinVisibility = 0.6, kMinShutVisibility = 0.85;
 constexpr double kShut = 0.25;  // openness below which the lid hides the pupil
 
 using Gaze = Vec3;                   // yaw, pitch and sigma in degrees

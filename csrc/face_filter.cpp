@@ -10,7 +10,7 @@ constexpr double kHeadSigma = 20;  // in FairFace, 68% of the teacher's gazes li
 constexpr double kMaxTurn = 60;    // from the camera, past which half of the face is out of sight
 constexpr double kMisread = 35;   // from the head network, past which a profile's keypoints give no direction
 constexpr double kMaxSigma = 50;  // a head that is read no better than this has no known direction
-constexpr double kBacklash = 2.5;  // by which a reading may stray before `viewing` follows, so sectors hold
+constexpr double kBacklash = 4;   // by which a reading may stray before `viewing` follows, so sectors hold
 // The keypoints show only the head. Their doubt about the gaze is this much, and grows by this share of their
 // distance from what the eyes say. So they move a measured gaze by less than that gaze's own sigma.
 constexpr double kHeadDoubt = 6, kDoubtPerDegree = 0.5;

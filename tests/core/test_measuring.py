@@ -126,7 +126,9 @@ def test_eyes_are_read_in_batches_of_any_size(seed, slots):
         index, crop = read.index(face), _core.eye_crop(face.pose, 32, 10, 1.8)
         bins, angles, rows, [sigma] = (values[index] for values in answers.values())
         np.testing.assert_array_equal(seen[index], cropper.cut(frame, crop))
-        assert eyes[::-1] == pytest.approx([row[2] if row[3] >= 0.5 else None for row in rows])
+        assert eyes[::-1] == pytest.approx(
+            [row[2] if row[3] >= (0.85 if row[2] < 0.25 else 0.6) else None for row in rows]
+        )
         visible = [eye for eye in eyes if eye is not None]
         assert closed == (bool(visible) and max(visible) < 0.25)
         if visible:
@@ -185,7 +187,7 @@ def test_the_filter_joins_and_smooths_as_described(seed):
                 variances = 36 + math.dist(view, by_head) ** 2 / 4, expected[2] ** 2
                 view = np.average([view, by_head], axis=0, weights=variances)
         if view is not None:
-            last = view = view if last is None else view + (last - view) * min(2.5 / math.dist(view, last), 1)
+            last = view = view if last is None else view + (last - view) * min(4 / math.dist(view, last), 1)
         np.testing.assert_allclose(found[0], keypoints, atol=1e-4)
         assert found[1:3] == (pytest.approx(head), pytest.approx(expected))
         assert found[3:] == (None if view is None else pytest.approx(view, abs=1e-3), is_square)
