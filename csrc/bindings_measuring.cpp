@@ -171,7 +171,8 @@ void bind_eyes(py::module_& module) {
             py::list rows;
             for (const EyeReading& eyes : without_gil(
                      [&] { return reader.read(held.frame, known, least_for_state, least_for_gaze); })) {
-              rows.append(py::make_tuple(eyes.left, eyes.right, eyes.closed, eyes.pupils, eyes.gaze));
+              rows.append(
+                  py::make_tuple(eyes.left, eyes.right, eyes.closed, eyes.pupils, eyes.gaze, eyes.is_clear));
             }
             return rows;
           },

@@ -22,17 +22,19 @@ EyeReading interpret(const EyeReader& reader, size_t slot, const Frame& frame, c
   const Mat3 to_frame = crop_of(reader, pose);
   Pupils pupils;
   std::optional<double> openness[2];
+  bool is_clear = false;
   for (int eye = 0; eye < 2; ++eye) {
     const float* row = reader.eyes.row(slot) + 4 * eye;
     const auto [x, y] = pupils[eye] = project(to_frame, row[0], row[1]);
-    const double least = row[2] < kShut ? kMinShutVisibility : kMinVisibility;
-    if (row[3] >= least && x >= 0 && x < frame.width && y >= 0 && y < frame.height) {
+    if (row[3] >= kMinVisibility && x >= 0 && x < frame.width && y >= 0 && y < frame.height) {
       openness[eye] = row[2];
+      is_clear |= row[3] >= kClearVisibility;
     }
   }
   if (!openness[0] && !openness[1]) return {};
   const bool closed = std::max(openness[0].value_or(0), openness[1].value_or(0)) < kShut;
-  EyeReading reading{openness[1], openness[0], closed, pupils, {}};  // the image's left is the person's right
+  EyeReading reading{openness[1], openness[0], closed,
+                     pupils,      {},          is_clear};  // the image's left is the person's right
   if (!closed) {
     const auto [yaw, pitch] =
         upright_angles(angle_of(reader.yaw, slot), angle_of(reader.pitch, slot), pose.eye_slope);

@@ -7,8 +7,7 @@
 
 namespace gazesdk {
 
-// A dark lens looks more like a lid than like an open eye, so "shut" needs the surer view.
-constexpr double kMinVisibility = 0.6, kMinShutVisibility = 0.85;
+constexpr double kMinVisibility = 0.5, kClearVisibility = 0.85;
 constexpr double kShut = 0.25;  // openness below which the lid hides the pupil
 
 using Gaze = Vec3;                   // yaw, pitch and sigma in degrees
@@ -19,6 +18,7 @@ struct EyeReading {
   bool closed = false;
   std::optional<Pupils> pupils;
   std::optional<Gaze> gaze;  // in the upright view, if an eye is open and visible
+  bool is_clear = false;     // an eye is visible beyond doubt
 };
 
 // One angle in a network's output: `count` logits from `first`, where bin i stands for `offset + i * width`.

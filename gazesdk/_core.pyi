@@ -135,8 +135,8 @@ class EyeReader:
     def __init__(self, network: Network, span: float, yaw: _Axis, pitch: _Axis) -> None: ...
     def read(
         self, frame: Frame, faces: tuple[Landmarks | None, ...], least_for_state: float, least_for_gaze: float
-    ) -> list[tuple[float | None, float | None, bool, list[list[float]] | None, list[float] | None]]:
-        """For each: the left eye, the right eye, whether they are closed, the pupils, and the gaze."""
+    ) -> list[tuple[float | None, float | None, bool, list[list[float]] | None, list[float] | None, bool]]:
+        """For each: the left and right eye, if they are closed, the pupils, the gaze, if one is clear."""
 
 class FaceFilter:
     def update(

@@ -19,8 +19,9 @@ from gazesdk.errors import EngineError, InputError
 
 DEVICES = ("cpu", "cuda")
 MAX_THREADS = 256
-# The networks that run on every frame have twins in INT8, for the CPU.
-INT8_NETWORKS, INT8_SUFFIX = ("eyes", "keypoints"), ".int8.onnx"
+# Only the eye network has a twin in INT8, for the CPU. Each other network's answer places its own next crop,
+# so rounding noise would grow from frame to frame.
+INT8_NETWORK, INT8_SUFFIX = "eyes", ".int8.onnx"
 
 
 def bundled_file(name: str) -> Path:
@@ -72,7 +73,7 @@ class Loader:
         return Network(self._runner(path, record), path.stem)
 
     def bundled(self, name: str, role: str) -> Network:
-        in_int8 = self.int8 and self.device == "cpu" and name in INT8_NETWORKS
+        in_int8 = self.int8 and self.device == "cpu" and name == INT8_NETWORK
         return self.open(bundled_file(name + (INT8_SUFFIX if in_int8 else ".onnx")), role)
 
     def _runner(self, path: Path, record: Record | None = None) -> Runner:

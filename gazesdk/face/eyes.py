@@ -21,6 +21,10 @@ class EyeReading(Struct, frozen=True):
     eyes: Eyes
     pupils: list[list[float]] | None  # frame pixels, the image's left first
     gaze: Sequence[float] | None  # yaw, pitch and sigma; None when no eye is open and in view
+    is_clear: bool  # an eye is visible beyond doubt
+
+
+UNSEEN = EyeReading(Eyes(None, None, False), None, None, False)
 
 
 class EyeReader:
@@ -37,9 +41,10 @@ class EyeReader:
     ) -> list[EyeReading]:
         """Less what the eyes are too small to show, unless `at_any_size`. None is a face out of view."""
         for_state, for_gaze = (0, 0) if at_any_size else (MIN_STATE_DISTANCE, MIN_EYE_DISTANCE)
+        rows = self._reader.read(frame, (*fits,), for_state, for_gaze)
         return [
-            EyeReading(Eyes(left, right, closed), pupils, gaze)
-            for left, right, closed, pupils, gaze in self._reader.read(frame, (*fits,), for_state, for_gaze)
+            EyeReading(Eyes(left, right, closed), pupils, gaze, is_clear)
+            for left, right, closed, pupils, gaze, is_clear in rows
         ]
 
     def count(self, frame: _core.Frame, fit: Landmarks) -> int:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from gazesdk import _core
 from gazesdk.angles import angles_of
 from gazesdk.arrays import Box, Tensor
-from gazesdk.face.eyes import MIN_EYE_DISTANCE, EyeReader, EyeReading
+from gazesdk.face.eyes import MIN_EYE_DISTANCE, UNSEEN, EyeReader, EyeReading
 from gazesdk.face.gaze_engines import BLIND_SIGMA, Clip, GazeEngine, Subject
 from gazesdk.face.locating import Locator
 from gazesdk.face.location import Aspect, Location
@@ -20,6 +20,7 @@ from gazesdk.result import Eyes, Head, Viewing
 MIN_PRESENCE = 0.5
 SHORT_BY = 25.0  # degrees from the head network, by which Face Mesh has no more say in a profile
 MIN_LOW_RESOLUTION_DISTANCE = 10  # pixels between the eyes; down to this, they add to what the head tells
+EYES_MEMORY = 1.0  # seconds
 LOW_RESOLUTION_FRAMES = 6  # from one reading of such eyes to the next
 
 
@@ -40,6 +41,7 @@ class FaceState:
     given: Box | None = None  # the caller's box in this frame
     clip: Clip = field(default_factory=Clip)
     filter: _core.FaceFilter = field(default_factory=_core.FaceFilter)
+    eyes_believed: float = -math.inf  # when they were last clear, or shut ever since
     low_resolution_gaze: Sequence[float] | None = None  # of eyes that are too small to be reported
     low_resolution_wait: int = 0  # frames
 
@@ -75,6 +77,7 @@ class Measurer:
             None if location.aspect is Aspect.HEAD else location.landmarks for location in found.values()
         ]
         readings, measurements = self._eyes.read(at.frame, in_view), {}
+        readings = [_believed(face, one, at.now) for face, one in zip(found, readings, strict=True)]
         gazes = self._engine and self._engine.read(at.frame, _subjects(found, readings), at.now)
         for index, face in enumerate(found):
             reading = readings[index]
@@ -135,6 +138,15 @@ class Measurer:
             # The wait varies with the place, or all who were found together would be read together.
             face.low_resolution_wait = LOW_RESOLUTION_FRAMES - 2 + int(landmarks.box[0]) % 3
         return face.low_resolution_gaze
+
+
+def _believed(face: FaceState, reading: EyeReading, now: float) -> EyeReading:
+    """A dark lens can pass for a lid. So lids in poor view count as shut only if the eyes were just seen."""
+    if reading.eyes.closed and not reading.is_clear and now - face.eyes_believed > EYES_MEMORY:
+        return UNSEEN
+    if reading.is_clear or reading.eyes.closed:
+        face.eyes_believed = now
+    return reading
 
 
 def _has_face(face: FaceState, location: Location, is_real: bool) -> bool:

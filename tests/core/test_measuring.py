@@ -119,16 +119,17 @@ def test_eyes_are_read_in_batches_of_any_size(seed, slots):
     }
     network, seen = stand_in(cropper, (1, 10, 32), answers, slots)
     reader = _core.EyeReader(network, 1.8, ("bins", 0, 9, 5, -20), ("angles", 1, 1, -60, 0))
-    for face, (*eyes, closed, pupils, gaze) in zip(faces, reader.read(frame, (*faces,), 16, 20), strict=True):
+    for face, (*eyes, closed, pupils, gaze, is_clear) in zip(
+        faces, reader.read(frame, (*faces,), 16, 20), strict=True
+    ):
         if face not in read:
             assert (*eyes, closed, pupils, gaze) == (None, None, False, None, None)
             continue
         index, crop = read.index(face), _core.eye_crop(face.pose, 32, 10, 1.8)
         bins, angles, rows, [sigma] = (values[index] for values in answers.values())
         np.testing.assert_array_equal(seen[index], cropper.cut(frame, crop))
-        assert eyes[::-1] == pytest.approx(
-            [row[2] if row[3] >= (0.85 if row[2] < 0.25 else 0.6) else None for row in rows]
-        )
+        assert eyes[::-1] == pytest.approx([row[2] if row[3] >= 0.5 else None for row in rows])
+        assert is_clear == (rows[:, 3].max() >= 0.85)
         visible = [eye for eye in eyes if eye is not None]
         assert closed == (bool(visible) and max(visible) < 0.25)
         if visible:

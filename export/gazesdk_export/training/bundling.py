@@ -1,4 +1,4 @@
-"""Writes a bundled network in float, which a GPU builds from. Two also get a twin in INT8, for the CPU."""
+"""Writes a bundled network in float, which a GPU builds from. The eye network gets an INT8 twin too."""
 
 from pathlib import Path
 
@@ -31,23 +31,18 @@ HEADROOM = 1.25  # a face unlike any in the calibration loses far more by clippi
 
 def write_eyes(model: EyeNet, crops: Tensor, out: Path) -> None:
     """`crops` are for calibration, as the module takes them."""
-    _write_both(EyeEngine(model), EYE_RECORD, crops, out)
+    inputs = HEADROOM * np.stack([cropper_for(EYE_RECORD.input).prepare(crop) for crop in crops])
+    quantiser = Int8(write_float(EyeEngine(model), EYE_RECORD, out), inputs, "cpu", may_saturate=True)
+    twin = with_metadata(quantiser.convert(quantiser.layers), MAY_SATURATE_KEY, "1")
+    _saved(twin, out.with_suffix(INT8_SUFFIX))
 
 
-def write_keypoints(model: KeypointNet, crops: Tensor, out: Path) -> None:
-    """`crops` are for calibration, as the module takes them."""
-    _write_both(KeypointEngine(model), KEYPOINT_RECORD, crops, out)
+def write_keypoints(model: KeypointNet, out: Path) -> None:
+    write_float(KeypointEngine(model), KEYPOINT_RECORD, out)
 
 
 def write_float(module: nn.Module, record: Record, out: Path) -> onnx.ModelProto:
     return _saved(to_onnx(with_norms_folded(module), record), out)
-
-
-def _write_both(module: nn.Module, record: Record, crops: Tensor, out: Path) -> None:
-    inputs = HEADROOM * np.stack([cropper_for(record.input).prepare(crop) for crop in crops])
-    quantiser = Int8(write_float(module, record, out), inputs, "cpu", may_saturate=True)
-    twin = with_metadata(quantiser.convert(quantiser.layers), MAY_SATURATE_KEY, "1")
-    _saved(twin, out.with_suffix(INT8_SUFFIX))
 
 
 def _saved(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:

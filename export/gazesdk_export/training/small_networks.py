@@ -53,11 +53,10 @@ def _eye_round(
     return np.stack([crop for batch in batches for crop in batch][:CALIBRATION_CROPS])
 
 
-def train_keypoints(faces: Path, turned: Path, schedule: Schedule, work: Path) -> tuple[KeypointNet, Tensor]:
-    """The network, and crops to calibrate it on."""
+def train_keypoints(faces: Path, turned: Path, schedule: Schedule, work: Path) -> KeypointNet:
     torch.manual_seed(0)
     crops = FaceCrops.read(faces, turned)
     sample = crops.batch(CALIBRATION_CROPS, np.random.default_rng(0))
     model = KeypointNet(torch.from_numpy(sample.keypoints).mean(0))
     train(model, partial(keypoint_losses, model, crops), schedule, work / "keypoints.pt")
-    return model, sample.crops
+    return model

@@ -96,7 +96,7 @@ class Rebuild:
 
     def keypoints(self) -> None:
         trained = train_keypoints(self._faces, self._turned, KEYPOINTS, self.work)
-        bundling.write_keypoints(*trained, MODELS / "keypoints.onnx")
+        bundling.write_keypoints(trained, MODELS / "keypoints.onnx")
 
     def eyes(self) -> None:
         trained = train_eyes(self.work / "renders", self._faces, EYE_ROUNDS, self.work)

@@ -266,7 +266,7 @@ def test_training_the_small_networks_writes_engines(labelled, tmp_path, monkeypa
         *small_networks.train_eyes(tmp_path, labelled, rounds, tmp_path), tmp_path / "eyes.onnx"
     )
     trained = small_networks.train_keypoints(labelled, labelled, loop.Schedule(2), tmp_path)
-    bundling.write_keypoints(*trained, tmp_path / "keypoints.onnx")
+    bundling.write_keypoints(trained, tmp_path / "keypoints.onnx")
     assert abs(Tracker(tmp_path / "eyes.int8.onnx").infer(portrait("a", "ahead")).primary.gaze.yaw) < 10
     assert (
         Loader().open(tmp_path / "keypoints.onnx", "keypoints").record
