@@ -40,7 +40,7 @@ class FaceFilter {
 
  private:
   // A 30 degree glance lifts the cut-off enough for four fifths of it to pass within a thirtieth of a second.
-  static constexpr double kRestHz = 0.5, kHzPerSpeed = 0.027, kSpeedHz = 2;
+  static constexpr double kRestHz = 0.5, kHzPerSpeed = 0.031, kSpeedHz = 2;
 
   std::optional<Vec2> viewing_of(const Gaze& head, const std::optional<Gaze>& gaze, const Readings& readings,
                                  std::optional<double> seconds);

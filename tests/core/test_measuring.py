@@ -156,7 +156,7 @@ def test_the_filter_joins_and_smooths_as_described(seed):
     rng = np.random.default_rng(seed)
     layer = np.vstack([rng.normal(0, 0.3, (136, 3)), [0, 0, 1]])
     viewing, joined, last = _core.Perceptron([layer]), _core.FaceFilter(), None
-    heads, gazes, views = (_core.OneEuroFilter(0.5, 0.027, 2) for _ in range(3))
+    heads, gazes, views = (_core.OneEuroFilter(0.5, 0.031, 2) for _ in range(3))
     for seconds in np.arange(40) / 30:
         face, pupils = face_at(rng), rng.uniform(200, 300, (2, 2))
         gaze, small = (rng.uniform([-30, -30, 2], 30) if rng.random() < 0.6 else None for _ in range(2))

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gazesdk.arrays import Tensor as Floats
-from gazesdk_export.data.augment import NIGHT_LEVELS, augmented
+from gazesdk_export.data.augment import augmented
 from gazesdk_export.data.bands import Bands, joined
 from gazesdk_export.data.nuisances import add_nuisances
 from gazesdk_export.data.redirect import Lookers
@@ -28,7 +28,6 @@ SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
 class Recipe(NamedTuple):
     counts: tuple[int, int, int, int] = (56, 48, 2, 22)  # in a batch, of each of those four
     shut_weight: float = 6.0  # one eye in four is shut, and missing one costs more than a false blink
-    dark_shut_weight: float = 6.0  # the same in the dark, where much of the doubt is only noise
     # Of the gaze that is read in those who may not look into the lens, the share that their labels keep.
     # Keeping it teaches small changes of pitch. Dropping it teaches that the shape of a lid is no gaze.
     doubt_kept: float = 1.0
@@ -49,14 +48,10 @@ def drawn_batch(
 def batch_losses(model: EyeNet, recipe: Recipe, crops: Floats, targets: Bands) -> dict[str, Tensor]:
     with cpu_autocast():
         outputs = model(torch.from_numpy(crops))
-    is_dark = crops.mean(axis=(2, 3)) < NIGHT_LEVELS[1]
-    shut_weight = np.where(is_dark, recipe.dark_shut_weight, recipe.shut_weight).astype(np.float32)
-    return eye_losses(outputs, targets, torch.from_numpy(shut_weight), recipe.counts[0])
+    return eye_losses(outputs, targets, recipe)
 
 
-def eye_losses(
-    outputs: EyeOutputs, targets: Bands, shut_weight: Tensor, first_real: int
-) -> dict[str, Tensor]:
+def eye_losses(outputs: EyeOutputs, targets: Bands, recipe: Recipe) -> dict[str, Tensor]:
     _, gaze, gaze_weight, head, pupils, least, most, visible, visible_weight = map(torch.from_numpy, targets)
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
     soft_bins = (-0.5 * ((BIN_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
@@ -70,10 +65,10 @@ def eye_losses(
     outside = (least - outputs.openness).relu() * (least > 0) + (outputs.openness - most).relu() * (most < 1)
     is_shut, is_open = most <= SHUT_OPENNESS, least >= OPEN_OPENNESS
     shut = functional.binary_cross_entropy_with_logits(
-        outputs.shut, is_shut.float(), shut_weight * is_shut + is_open
+        outputs.shut, is_shut.float(), recipe.shut_weight * is_shut + is_open
     )
     visibility = functional.binary_cross_entropy_with_logits(outputs.visibility, visible, visible_weight)
-    twice = slice(first_real, first_real + 2 * TWICE)
+    twice = slice(recipe.counts[0], recipe.counts[0] + 2 * TWICE)
     first, second = (angles - gaze)[twice].chunk(2)  # less the label, which turns with each crop
     readable = (least[twice].amax(1) > 0).reshape(2, TWICE).all(0)
     return {

@@ -37,7 +37,7 @@ EYE_ROUNDS = (
     (Schedule(12_000, seed=1), Recipe()),
     (
         Schedule(2500, 8e-4, seed=3),
-        Recipe((66, 38, 2, 22), shut_weight=4, dark_shut_weight=0.7, doubt_kept=0),
+        Recipe((66, 40, 2, 20), shut_weight=4, doubt_kept=0),
     ),
 )
 KEYPOINTS = Schedule(15_000, 8e-3)
