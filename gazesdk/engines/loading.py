@@ -48,7 +48,7 @@ def engine_path(given: object, name: str) -> Path:
 class Loader:
     device: str = "cpu"
     threads: int = 1
-    int8: bool = True  # for the bundled networks that have such a twin, on the CPU
+    int8: bool = True  # for the bundled eye network, on the CPU
 
     @classmethod
     def choose(cls, engine: Path | None, device: str | None, threads: int = 1, int8: bool = True) -> "Loader":

@@ -12,18 +12,14 @@ import numpy as np
 from gazesdk.arrays import Pixels, Tensor
 from gazesdk_export.data.bands import Bands
 from gazesdk_export.data.dark_lenses import paint_dark_lenses
+from gazesdk_export.render.arrays import disc_points
 
 LIT_PUPIL_SHARE, OPEN_ENOUGH, DARK_LENS_SHARE = 0.12, 0.5, 0.035
 PUPIL_RADII = (1.5, 4.8)  # pixels: 1.3 to 4.2 mm
 OPAQUE = 0.75  # what lets less through than this hides what is behind it
 COVERED = (0.55, 0.85)  # shares of the eye's middle over which it goes from visible to hidden
 _SUBPIXELS = 4  # bits
-_SPIRAL = np.arange(24)
-_EYE_MIDDLE = (
-    np.sqrt((_SPIRAL + 0.5) / len(_SPIRAL))[:, None]
-    * np.c_[np.cos(2.4 * _SPIRAL), np.sin(2.4 * _SPIRAL)]
-    * (9, 5)
-)
+_EYE_MIDDLE = disc_points(24) * (9, 5)
 
 # Draws where it lies on a blank mask. Returns its level, as a share of white, and its opacity.
 Painter = Callable[[Pixels, Tensor, np.random.Generator], tuple[float, float]]

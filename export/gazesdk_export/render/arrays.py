@@ -69,3 +69,11 @@ def clipped_normal(rng: Rng, mean: float, deviation: float, low: float, high: fl
     while not low <= (value := rng.normal(mean, deviation)) <= high:
         pass
     return float(value)
+
+
+def disc_points(count: int) -> Array:
+    """Points spread evenly over the unit disc, along a sunflower's spiral."""
+    steps = np.arange(count)
+    return np.asarray(
+        np.sqrt((steps + 0.5) / count)[:, None] * np.c_[np.cos(2.4 * steps), np.sin(2.4 * steps)]
+    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, Rng, floats, log_uniform
+from .arrays import Array, Rng, disc_points, floats, log_uniform
 from .canvas import SUPERSAMPLING, Canvas
 from .coverage import sample_expression, sample_gaze, sample_head
 from .glasses import Lens, paint_glasses, through
@@ -24,10 +24,7 @@ FRINGE_SHARE, HIDDEN_EYE_SHARE, MASK_SHARE, CUT_OFF_SHARE = 0.12, 0.05, 0.06, 0.
 # An eye's own lids and ball stand this far in front of its margins without hiding it.
 SELF_DEPTH_MM = 9
 
-_SPIRAL = np.arange(64)
-IRIS_DISC = (
-    np.sqrt((_SPIRAL + 0.5) / len(_SPIRAL))[:, None] * np.c_[np.cos(2.4 * _SPIRAL), np.sin(2.4 * _SPIRAL)]
-)
+IRIS_DISC = disc_points(64)
 
 
 def window_camera(head: Head, turned: Array, distance: float) -> tuple[Camera, Array]:
