@@ -133,7 +133,7 @@ def main(
     data: Path,
     names: Annotated[list[str] | None, typer.Argument(help="The sets to run; without any, all.")] = None,
     followed: Annotated[bool, typer.Option(help="Read each picture as the last frame of a video.")] = False,
-    int8: bool = True,
+    int8: bool = False,
 ) -> None:
     new_tracker = partial(Following if followed else gazesdk.Tracker, int8=int8)
     for measure in SETS:

@@ -206,9 +206,6 @@ void bind_keypoints(py::module_& module) {
       [](const Array<float>& keypoints) { return std::tuple_cat(head_box(keypoints_of(keypoints))); },
       "keypoints"_a);
   module.def(
-      "lip_gap", [](const Array<float>& keypoints) { return lip_gap(keypoints_of(keypoints)); },
-      "keypoints"_a);
-  module.def(
       "head_shape",
       [](const Array<float>& points) {
         require_shape(points, {kKeypoints, 2}, "keypoints");

@@ -3,6 +3,7 @@
 #include <pybind11/functional.h>
 
 #include "bindings.h"
+#include "convnet.h"
 #include "face_filter.h"
 #include "thumbnails.h"
 
@@ -36,6 +37,45 @@ struct HeldNetwork {
   }
 };
 
+// It is its own `run`, which the core then calls with no Python in between.
+struct HeldConvNet {
+  ConvNet network;
+  Buffer inputs, answers;
+
+  void run() { network.run(inputs.data(), answers.mutable_data()); }
+};
+
+using LayerFields = std::tuple<Array<uint16_t>, Array<float>, int, int, std::string>;
+
+std::vector<Convolution> layers_of(const std::vector<LayerFields>& given) {
+  static const std::map<std::string, Activation> kNamed{{"none", Activation::kNone},
+                                                        {"relu", Activation::kRelu},
+                                                        {"exp", Activation::kExp},
+                                                        {"gated", Activation::kGated}};
+  std::vector<Convolution> layers;
+  for (const auto& [weights, bias, stride, padding, activation] : given) {
+    require_shape(bias, {kAny}, "a bias");
+    require_shape(weights, {bias.size(), kAny, kAny, kAny}, "a layer's weights");
+    if (!kNamed.count(activation)) throw py::value_error("unknown activation " + activation);
+    const auto side = [&weights = weights](int axis) {
+      return static_cast<int>(std::min<py::ssize_t>(weights.shape(axis), INT_MAX));
+    };
+    layers.push_back({weights.data(), bias.data(), side(0), side(1), side(2), side(3), stride, padding,
+                      kNamed.at(activation)});
+  }
+  return layers;
+}
+
+HeldConvNet hold_convnet(std::array<int, 3> planes, const std::vector<LayerFields>& trunk,
+                         const std::vector<LayerFields>& heads, int max_lanes) {
+  const auto [count, height, width] = planes;
+  ConvNet network({count, height, width, 1}, layers_of(trunk), layers_of(heads), max_lanes);
+  Buffer inputs({1, count, height, width}), answers(network.output_size());
+  std::fill_n(inputs.mutable_data(), inputs.size(), 0.0f);
+  std::fill_n(answers.mutable_data(), answers.size(), 0.0f);
+  return {std::move(network), inputs, answers};
+}
+
 template <typename Step>
 struct WithBuffers : Step {
   HeldNetwork held;
@@ -45,7 +85,9 @@ HeldNetwork hold_network(const InputFormat& format, Buffer inputs, std::map<std:
                          const py::function& run, std::function<void(double)> on_cut) {
   require_shape(inputs, {kAny, format.planes(), format.picture.height, format.plane_width()}, "inputs");
   if (inputs.size() == 0) throw py::value_error("there must be room for one input");
-  const auto call = [run](size_t count) {
+  HeldConvNet* own = py::isinstance<HeldConvNet>(run) ? run.cast<HeldConvNet*>() : nullptr;
+  const auto call = [run, own](size_t count) {
+    if (own) return own->run();
     py::gil_scoped_acquire held;
     run(count);
   };
@@ -217,6 +259,11 @@ void bind_filter(py::module_& module) {
 }  // namespace
 
 void bind_measuring(py::module_& module) {
+  py::class_<HeldConvNet>(module, "ConvNet")
+      .def(py::init(&hold_convnet), "planes"_a, "trunk"_a, "heads"_a, "max_lanes"_a = 16)
+      .def_readonly("inputs", &HeldConvNet::inputs)
+      .def_readonly("answers", &HeldConvNet::answers)
+      .def("__call__", [](HeldConvNet& held, size_t) { without_gil([&] { held.run(); }); }, "count"_a);
   py::class_<HeldNetwork>(module, "Network")
       .def(py::init(&hold_network), "cropper"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "run"_a,
            "on_cut"_a = py::none());

@@ -124,7 +124,7 @@ def _self_test(clip: Path, has_gpu: bool) -> Iterator[Finding]:
     if has_gpu:
         cure = "delete the cached plans and run gazesdk build; until that passes, use --device cpu"
         try:
-            in_float, on_gpu = _angles(Tracker(int8=False), images), _angles(Tracker(device="cuda"), images)
+            in_float, on_gpu = _angles(Tracker(), images), _angles(Tracker(device="cuda"), images)
         except GazeError as error:
             yield Finding("GPU test", "failed", str(error), cure)
         else:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gazesdk
 from gazesdk import checks
+from gazesdk.engines import convnet
 from gazesdk.engines.building import cached_runner
 from gazesdk.engines.cuda import Gpu
 from gazesdk.engines.network import Network
@@ -19,8 +20,9 @@ from gazesdk.errors import EngineError, InputError
 
 DEVICES = ("cpu", "cuda")
 MAX_THREADS = 256
-# Only the eye network has a twin in INT8, for the CPU. Each other network's answer places its own next crop,
-# so rounding noise would grow from frame to frame.
+IN_CORE = "eyes", "keypoints"  # they run on every frame, so on a CPU the core runs them itself
+# Only the eye network has a twin in INT8. Each other network's answer places its own next crop, so rounding
+# noise would grow from frame to frame.
 INT8_NETWORK, INT8_SUFFIX = "eyes", ".int8.onnx"
 
 
@@ -48,10 +50,12 @@ def engine_path(given: object, name: str) -> Path:
 class Loader:
     device: str = "cpu"
     threads: int = 1
-    int8: bool = True  # for the bundled eye network, on the CPU
+    int8: bool = False  # for the bundled eye network, on the CPU
 
     @classmethod
-    def choose(cls, engine: Path | None, device: str | None, threads: int = 1, int8: bool = True) -> "Loader":
+    def choose(
+        cls, engine: Path | None, device: str | None, threads: int = 1, int8: bool = False
+    ) -> "Loader":
         """From a caller's options. Without a device, it is CUDA for a plan and else the CPU."""
         if device is None:
             device = "cuda" if engine and is_plan(engine) else "cpu"
@@ -73,8 +77,11 @@ class Loader:
         return Network(self._runner(path, record), path.stem)
 
     def bundled(self, name: str, role: str) -> Network:
-        in_int8 = self.int8 and self.device == "cpu" and name == INT8_NETWORK
-        return self.open(bundled_file(name + (INT8_SUFFIX if in_int8 else ".onnx")), role)
+        if self.device != "cpu" or name not in IN_CORE:
+            return self.open(bundled_file(f"{name}.onnx"), role)
+        if self.int8 and name == INT8_NETWORK:
+            return self.open(bundled_file(name + INT8_SUFFIX), role)
+        return Network(convnet.ConvNetRunner(bundled_file(name + convnet.SUFFIX)), name)
 
     def _runner(self, path: Path, record: Record | None = None) -> Runner:
         if self.device == "cpu":

@@ -55,6 +55,6 @@ class Network:
                 fill(crop, slots[index])
                 if pasts:
                     self._runner.past[index] = pasts[start + index]
-            outputs = self._run(len(batch))
+            self._run(len(batch))
             for index in range(len(batch)):
-                yield {name: tensor[index] for name, tensor in outputs.items()}
+                yield {name: tensor[index] for name, tensor in self._runner.outputs.items()}

@@ -4,9 +4,9 @@ import ctypes
 import os
 import shlex
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,6 @@ class OnnxRunner:
             name: np.zeros((1, *shape), np.float32) for name, shape in self.record.output_shapes.items()
         }
         self._binding = session.io_binding()
-        self._run = _bare_run(session, self._binding)
         try:
             fed = [self.inputs, self.past] if self.past.size else [self.inputs]
             for value, tensor in zip(session.get_inputs(), fed, strict=True):
@@ -58,17 +57,8 @@ class OnnxRunner:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise EngineError(f"{path} does not match its engine record: {one_line(error)}") from error
 
-    def run(self, count: int) -> Mapping[str, Tensor]:
-        self._run()
-        return self.outputs
-
-
-def _bare_run(session: onnxruntime.InferenceSession, binding: onnxruntime.IOBinding) -> Callable[[], object]:
-    """Goes round ONNX Runtime's Python wrapper, whose checks cost a tenth of a small network's time."""
-    try:
-        return partial(session._sess.run_with_iobinding, binding._iobinding, onnxruntime.RunOptions())
-    except AttributeError:
-        return partial(session.run_with_iobinding, binding)
+    def run(self, count: int) -> None:
+        self._session.run_with_iobinding(self._binding)
 
 
 def open_session(

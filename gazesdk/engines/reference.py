@@ -77,7 +77,8 @@ def _run_batches(runner: Runner, crops: Tensor, pasts: Tensor | None) -> dict[st
         runner.inputs[: len(batch)] = batch
         if pasts is not None:
             runner.past[: len(batch)] = pasts[start : start + len(batch)]
-        parts.append({name: tensor[: len(batch)].copy() for name, tensor in runner.run(len(batch)).items()})
+        runner.run(len(batch))
+        parts.append({name: tensor[: len(batch)].copy() for name, tensor in runner.outputs.items()})
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

@@ -15,6 +15,6 @@ class Runner(Protocol):
     past: Tensor  # [largest batch, *record.input.past_shape]; empty unless the engine reads clips
     outputs: Mapping[str, Tensor]  # [largest batch, *shape] for each of `record.output_shapes`
 
-    def run(self, count: int) -> Mapping[str, Tensor]:
-        """Run the first `count` inputs. Returns `outputs`, which hold until the next call."""
+    def run(self, count: int) -> None:
+        """Runs the first `count` inputs. Their `outputs` hold until the next call."""
         ...

@@ -29,7 +29,7 @@ class TensorRTRunner:
             self._load(plan, rebuild)
             self._allocate(plan.max_batch)
 
-    def run(self, count: int) -> Mapping[str, Tensor]:
+    def run(self, count: int) -> None:
         driver, stream = self._gpu.driver, self._gpu.stream
         with self._gpu.active():
             if count != self._count:
@@ -43,7 +43,6 @@ class TensorRTRunner:
             for name, tensor in self.outputs.items():
                 driver.memcpy_dtoh_async(tensor[:count], self._on_device[name], stream)
             stream.synchronize()
-        return self.outputs
 
     def _load(self, plan: Plan, rebuild: str) -> None:
         import tensorrt

@@ -62,7 +62,8 @@ class SectorClassifier:
             )
         with self._lock:
             self._runner.inputs[0] = inputs
-            scores = self._runner.run(1)["sectors"][0]
+            self._runner.run(1)
+            scores = self._runner.outputs["sectors"][0]
             return int(scores.argmax()) if np.isfinite(scores).all() else None
 
 

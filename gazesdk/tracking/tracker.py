@@ -47,7 +47,7 @@ class Tracker:
         color: the frames' layout: bgr, rgb, gray, nv12, yuyv, uyvy, or gray10 to gray16 for uint16.
         rotate: 0, 90, 180 or 270, the clockwise turn that sets a frame upright.
         mirror: swap left and right after that. Boxes and results are in the upright, unmirrored picture.
-        int8: False runs the bundled eye and keypoint networks in float, with no rounding noise.
+        int8: on a CPU, run the bundled eye network in INT8 with ONNX Runtime, and not in float in the core.
         people: also find people whose face is not in view.
         hands: watch for a hand at the ear, the mouth or the eyes, and give it as `face.hand`.
     """
@@ -67,7 +67,7 @@ class Tracker:
         color: str = "bgr",
         rotate: int = 0,
         mirror: bool = False,
-        int8: bool = True,
+        int8: bool = False,
         people: bool = False,
         hands: bool = False,
     ) -> None:

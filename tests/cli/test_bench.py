@@ -3,18 +3,18 @@ import time
 
 import pytest
 
-from gazesdk.engines.onnx import OnnxRunner
+from gazesdk.engines import convnet
 from pictures import scene, write_video
 
 
 def test_the_stages_add_up_and_a_slow_network_shows_in_its_own(cli, monkeypatch):
-    run = OnnxRunner.run
+    class SlowEyes(convnet.ConvNetRunner):
+        def __init__(self, path):
+            super().__init__(path)
+            run = self.run
+            self.run = lambda count: (time.sleep(0.05 * self.record.eye_state), run(count))
 
-    def slow_eyes(runner, count):
-        time.sleep(0.05 * runner.record.eye_state)
-        return run(runner, count)
-
-    monkeypatch.setattr(OnnxRunner, "run", slow_eyes)
+    monkeypatch.setattr(convnet, "ConvNetRunner", SlowEyes)
     status, out, _ = cli("bench", "--frames", 12, "--json")
     report = json.loads(out)
     whole = report["stages"].pop("whole frame")

@@ -52,6 +52,17 @@ def perceived(first, second, inputs):
     return _core.Perceptron([first, second]).run(inputs)
 
 
+def convolved(first, bias, stride, padding, last, gates, height, lanes, inputs):
+    halves = [
+        np.ascontiguousarray(weights, np.float32).view(np.uint16)[..., 1::2] for weights in (first, last)
+    ]
+    trunk, heads = [(halves[0], bias, stride, padding, "relu")], [(halves[1], gates, 1, 0, "gated")]
+    network = _core.ConvNet((2, height, 6), trunk, heads, lanes)
+    network.inputs[:] = inputs
+    network(1)
+    return network
+
+
 def prepared(picture, width, height, noise_floor, auto_exposure, halves):
     steps = {"auto_exposure": auto_exposure, "halves": halves, "noise_floor": noise_floor}
     return _core.Cropper(width, height, "gray", **steps).prepare(picture)
@@ -88,6 +99,18 @@ def filtered(layer, pupils, gaze, head, sigma, has_face, seconds):
 # A call that works, for each binding or for those that feed one another.
 CALLS = {
     "Cropper Frame": (cropped, TO_FRAME, [1.0, 2.0, 3.0], [4.0, 5.0, 6.0], 7.0, True, 33, 5),
+    "ConvNet": (
+        convolved,
+        noise(5, 3, 3, 1),
+        noise(5),
+        2,
+        1,
+        noise(4, 1, 1, 90),
+        noise(4),
+        5,
+        8,
+        noise(2, 5, 6),
+    ),
     "Cropper": (prepared, noise(1, 5, 18), 18, 5, 2.0, True, True),
     "Network Follower Landmarks landmarks_of thumbnail face_thumbnail correlation": (
         *(followed, POINTS, 1.3, noise(12, 12), noise(70, 3), TO_FRAME),
@@ -107,7 +130,6 @@ CALLS = {
     "match_template": (_core.match_template, noise(1, 5, 5), noise(1, 11, 11), 0.5, 0.1),
     "head_box": (_core.head_box, POINTS),
     "head_shape": (_core.head_shape, POINTS[:, :2].copy()),
-    "lip_gap": (_core.lip_gap, POINTS),
     "mesh_to_keypoints": (_core.mesh_to_keypoints, noise(468, 3), TO_FRAME),
     "normalise_keypoints": (_core.normalise_keypoints, POINTS[:, :2].copy()),
     "iou": (_core.iou, [0.0, 0.0, 2.0, 2.0], [1.0, 1.0, 3.0, 3.0]),

@@ -56,7 +56,8 @@ def test_keypoints_are_in_openpose_order():
 def test_box_and_lip_gap():
     points = turned(20, 10, 5)
     assert _core.bounding_box(points) == pytest.approx((*points[:, :2].min(0), *points[:, :2].max(0)))
-    assert _core.lip_gap(points) == pytest.approx(np.linalg.norm(points[62] - points[66]) / 63, rel=1e-4)
+    face = _core.landmarks_of(points, points, _core.Lens(500, 500, 0, 0, [0] * 8, False), 1, 0)
+    assert face.lip_gap == pytest.approx(np.linalg.norm(points[62] - points[66]) / 63, rel=1e-4)
 
 
 @given(st.integers(0, 1000))

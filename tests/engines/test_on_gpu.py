@@ -40,7 +40,7 @@ def gazes(tracker):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_gpu_gives_the_cpus_angles_on_any_thread(engine):
-    expected = gazes(gazesdk.Tracker(engine, int8=False))
+    expected = gazes(gazesdk.Tracker(engine))
     assert len(expected) == 2
     with ThreadPoolExecutor(2) as pool:
         for found in pool.map(gazes, [gazesdk.Tracker(engine, device="cuda") for _ in range(2)]):

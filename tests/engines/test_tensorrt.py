@@ -79,7 +79,7 @@ def test_cuda_matches_the_cpu_with_faces_batched_and_buffers_made_once(machine, 
     gpu.batches.clear()
     found = angles(tracker, CROWD)
     assert len(found) == 6
-    np.testing.assert_allclose(found, angles(gazesdk.Tracker(max_faces=6, int8=False), CROWD), atol=0.02)
+    np.testing.assert_allclose(found, angles(gazesdk.Tracker(max_faces=6), CROWD), atol=0.02)
     assert {4, 2} <= set(gpu.batches)
     assert gpu.allocations == made
     assert len(gpu.streams) == 1
@@ -93,7 +93,7 @@ def test_build_makes_a_plan_that_tracker_runs(machine, models, cli, tmp_path, fa
     assert cli("build", model, "-o", plan)[0] == 0
     assert gpu.builds == [{precision.upper()} - {"FP32"} if gpu.major == 8 else set()]
     np.testing.assert_allclose(
-        angles(gazesdk.Tracker(plan), face), angles(gazesdk.Tracker(model, int8=False), face), atol=0.3
+        angles(gazesdk.Tracker(plan), face), angles(gazesdk.Tracker(model), face), atol=0.3
     )
 
 
@@ -177,7 +177,7 @@ def test_int8_for_the_cpu_is_refused_with_the_cure(machine, models):
 def test_export_builds_a_plan_where_there_is_a_gpu(machine, models, tmp_path, face):
     machine()
     export(tiny_network(models / "faces"), tmp_path / "direct.engine", SMALL, Settings(target="tensorrt"))
-    expected = angles(gazesdk.Tracker(models / "fp32-tensorrt.onnx", int8=False), face)
+    expected = angles(gazesdk.Tracker(models / "fp32-tensorrt.onnx"), face)
     np.testing.assert_allclose(angles(gazesdk.Tracker(tmp_path / "direct.engine"), face), expected, atol=0.02)
 
 
@@ -274,5 +274,5 @@ def test_a_plans_header_of_the_first_release_opens():
 def test_people_and_hands_run_on_cuda(machine, face):
     machine(VERSIONS[0])
     on_gpu = gazesdk.Tracker(device="cuda", people=True, hands=True)
-    on_cpu = gazesdk.Tracker(int8=False, people=True, hands=True)
+    on_cpu = gazesdk.Tracker(people=True, hands=True)
     np.testing.assert_allclose(angles(on_gpu, face), angles(on_cpu, face), atol=0.02)

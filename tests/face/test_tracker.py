@@ -138,9 +138,9 @@ def test_threads_may_share_a_tracker(tracker, face):
     assert [result.primary.gaze.yaw for result in results] == pytest.approx(expected * 20, abs=2)
 
 
-def test_the_bundled_engine_can_be_named(tracker, face):
-    named = gazesdk.Tracker(bundled_file("eyes.int8.onnx")).infer(face)
-    assert named.to_dict() == tracker.infer(face).to_dict()
+def test_the_bundled_engine_can_be_named(face):
+    named = gazesdk.Tracker(bundled_file("eyes.int8.onnx"), int8=True).infer(face)
+    assert named.to_dict() == gazesdk.Tracker(int8=True).infer(face).to_dict()
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,21 @@
-"""The two networks that run on every frame, rearranged so that ONNX Runtime needs few kinds of operator.
-
-Between a camera's frames the caches go cold, and each kind then costs more to fetch than to run.
-"""
+"""The two networks that run on every frame, as plain stacks of convolutions for each back end."""
 
 import copy
 import itertools
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
 
+from gazesdk.engines.convnet import Activation
+from gazesdk_export.convert.to_convnet import Convolution
 from gazesdk_export.networks import eye_net, keypoint_net
 from gazesdk_export.networks.eye_net import FEATURES, SHUT_SHARPNESS, EyeNet
 from gazesdk_export.networks.keypoint_net import KEYPOINTS, SIZE, KeypointNet
 from gazesdk_export.networks.layers import NOISE_FLOOR
 
+OPEN_GATE = 30.0  # a logit whose sigmoid rounds to 1
 FOLD = 4  # the fast INT8 kernels read so many channels at a time
 
 # The crop standardises for these, and mirrors the band's right half.
@@ -63,6 +63,11 @@ def _affine(answers: Tensor) -> nn.Linear:
     return _linear((rows[:-1] - rows[-1]).T, rows[-1])
 
 
+def _plain(layer: Any, activation: Activation = "none") -> Convolution:
+    steps = (layer.stride[0], layer.padding[0]) if isinstance(layer, nn.Conv2d) else ()
+    return Convolution(layer.weight, layer.bias, activation, *steps)
+
+
 def _over_columns(layer: nn.Conv2d) -> nn.Conv2d:
     """The same for a grey picture whose columns are channels, FOLD at a time. Its outputs are folded too."""
     filters, _, rows, columns = layer.weight.shape
@@ -85,7 +90,7 @@ class _Trunk(nn.Module):
         layers = list(with_norms_folded(trunk).modules())
         first, *rest = (layer for layer in layers if isinstance(layer, nn.Conv2d))
         [dense] = (layer for layer in layers if isinstance(layer, nn.Linear))
-        self.first, self.rest = _over_columns(first), nn.ModuleList(rest)
+        self.first, self.rest, self._plain = _over_columns(first), nn.ModuleList(rest), [first]
         maps = height // first.stride[0], width // first.stride[0]
         self._unfolded = *maps, first.out_channels
         for layer in rest:
@@ -101,6 +106,9 @@ class _Trunk(nn.Module):
         for layer in self.rest:
             maps = layer(maps).relu()
         return maps.permute(0, 2, 3, 1)
+
+    def layers(self) -> list[Convolution]:
+        return [_plain(layer, "relu") for layer in (*self._plain, *self.rest)]
 
 
 class EyeEngine(nn.Module):
@@ -129,9 +137,30 @@ class EyeEngine(nn.Module):
         pair = self.pair(own.permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1).reshape(-1, 2 * FEATURES)
         own = own.reshape(-1, 2 * FEATURES)
         pupils, gates, levels, log_sigma = self.last(torch.cat([own, pair], dim=1)).split([4, 4, 4, 1], dim=1)
-        state = levels.clamp(0, 1) * gates.sigmoid()
+        state = (levels * gates.sigmoid()).clamp(0, 1)
         eyes = torch.cat([pupils.reshape(-1, 2, 2), state.reshape(-1, 2, 2)], dim=2)
         return self.yaw(pair), self.pitch(pair), eyes, log_sigma.exp()
+
+    def layers(self) -> tuple[list[Convolution], list[Convolution]]:
+        """The trunk and the heads. The pair's layer also hands on the halves' own features."""
+        pair, own = _plain(self.pair), 2 * FEATURES
+        both = torch.cat([torch.eye(own), pair.weight.flatten(1)]), nn.functional.pad(pair.bias, (own, 0))
+        bins = [
+            Convolution(nn.functional.pad(axis.weight, (own, 0)), axis.bias)
+            for axis in (self.yaw, self.pitch)
+        ]
+        rows = torch.column_stack([self.last.weight, self.last.bias])
+        pupils, gates, levels, log_sigma = torch.split(rows, [4, 4, 4, 1])
+        wide_open = nn.functional.pad(torch.full((4, 1), OPEN_GATE), (2 * own, 0))
+        halves = (pupils, levels), (wide_open, gates)
+        eyes = torch.cat(
+            [torch.cat([part.unflatten(0, (2, 2)) for part in half], 1) for half in halves]
+        ).flatten(0, 1)
+        return [*self.trunk.layers(), Convolution(*both, "relu")], [
+            *bins,
+            Convolution(eyes[:, :-1], eyes[:, -1], "gated"),
+            Convolution(log_sigma[:, :-1], log_sigma[:, -1], "exp"),
+        ]
 
 
 class BandEngine(EyeEngine):
@@ -160,3 +189,7 @@ class KeypointEngine(nn.Module):
             self.presence(features),
             self.mouth(features),
         )
+
+    def layers(self) -> tuple[list[Convolution], list[Convolution]]:
+        """The trunk and the heads."""
+        return self.trunk.layers(), [_plain(head) for head in (self.keypoints, self.presence, self.mouth)]

@@ -56,7 +56,8 @@ def answers_as_small(engine):
     runner = OnnxRunner(engine, 1)
     runner.inputs[:] = probes(runner.record.input, 1)
     expected = Small().eval()(torch.tensor(runner.inputs))["gaze"].detach()
-    return np.allclose(runner.run(1)["angles"], expected, atol=1e-3)
+    runner.run(1)
+    return np.allclose(runner.outputs["angles"], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
