@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from gazesdk.face.detection import SAME_FACE_IOU, Detection, Detector, Window
 from gazesdk.face.heads import face_within
 from gazesdk.tracking.config import Config
 
+# The wide detector is the far one with this share of its rows, for frames that would leave the rest empty.
+FAR, WIDE, WIDE_ROWS = "face_detector_far", "face_detector_wide", 2 / 3
 TALL, HALF_WITH_OVERLAP = 1.2, 0.56
 UPPER_BODY, PERSON_SPAN = 1.5, 1.2  # the head is within so many widths of the top; the window around that
 FAR_WORK, HEAD_WORK = 3.0, 2.0  # for a square window, in passes of the near detector
@@ -72,11 +75,15 @@ class Detectors:
     """The near one sees large and half-covered faces, and the far one small faces. Both are needed."""
 
     def __init__(self, loader: Loader, config: Config) -> None:
+        @cache
         def detector(name: str) -> Detector:
             return Detector(loader.bundled(name, "detector"), config.min_confidence)
 
-        # The wide one is the far one, less the rows that a wide frame leaves empty.
-        self._near, self._far, self._wide = (detector(f"face_detector_{n}") for n in ("near", "far", "wide"))
+        # The frame's shape decides which far detector a stream needs, so that one is loaded with the tiles. A
+        # GPU may take minutes to build one, which no frame should wait for.
+        for name in (FAR, WIDE) if loader.device != "cpu" else ():
+            detector(name)
+        self._detector, self._near = detector, detector("face_detector_near")
         self._heads = detector("head_detector") if config.people else None
         self._config = config
 
@@ -90,7 +97,7 @@ class Detectors:
             windows = [Window(width / 2, y, size) for y in (size / 2, height - size / 2)]
         tiles = [Tile(self._near, whole, 1)]
         for window in windows + tile_windows(width, height, self._config):
-            far = self._wide if height * self._wide.width <= window.side * self._wide.height else self._far
+            far = self._detector(WIDE if height <= WIDE_ROWS * window.side else FAR)
             tiles.append(Tile(far, window, FAR_WORK * far.height / far.width))
             if self._heads:
                 tiles.append(Tile(self._heads, window, HEAD_WORK))

@@ -35,7 +35,7 @@ class _Seen(Struct):
 
 class MultiTracker:
     def __init__(self, config: Config, loader: Loader, engine: Network | None = None) -> None:
-        """`engine` is a user's gaze engine."""
+        """`engine` is a user's gaze engine. `reset` must come before the first frame."""
         self._config, self._detectors = config, Detectors(loader, config)
         own_eyes, engine = (engine, None) if engine and engine.record.replaces_bundled else (None, engine)
         eyes = EyeReader(own_eyes or loader.bundled("eyes", "gaze"))
@@ -43,7 +43,6 @@ class MultiTracker:
         self._measurer = Measurer(self._locator, eyes, gaze_engine(engine) if engine else None)
         self._associator = Associator(config, self._locator, eyes)
         self._hands = HandReader(loader) if config.hands else None
-        self.reset(1, 1)
 
     def reset(self, width: int, height: int) -> None:
         """Forgets every track, and prepares for frames of this size."""

@@ -10,13 +10,13 @@ import pytest
 import gazesdk
 from gazesdk import _core
 from gazesdk.angles import angle_between
-from gazesdk.engines.loading import Loader, bundled_file
+from gazesdk.engines.loading import IN_CORE, Loader, bundled_file
 from gazesdk.engines.onnx import MAY_SATURATE_KEY
 from gazesdk.face.detection import Detector, Window
 from gazesdk_export.data.face_crops import in_crop, stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.yawns import yawning
-from network_runs import watch
+from network_runs import assert_twins_agree, watch
 from pictures import PORTRAITS, portrait, scene, still, turned
 
 
@@ -86,10 +86,28 @@ def test_the_wide_detector_sees_what_the_square_one_does():
     np.testing.assert_allclose(wide, square, atol=4)  # the anchors fall on other pixels
 
 
+@pytest.mark.parametrize(("size", "far"), [((640, 360), "wide"), ((640, 480), "far")])
+def test_only_the_far_detector_that_a_stream_needs_is_loaded(monkeypatch, size, far):
+    names, bundled = [], Loader.bundled
+    monkeypatch.setattr(
+        Loader, "bundled", lambda self, name, role: names.append(name) or bundled(self, name, role)
+    )
+    tracker = gazesdk.Tracker()
+    for _ in range(2):
+        assert tracker.infer(scene((200, 180, 260), size=size)).primary
+        tracker.reset()
+    assert [name for name in names if "detector" in name] == ["face_detector_near", f"face_detector_{far}"]
+
+
+@pytest.mark.parametrize("name", IN_CORE)
+def test_the_core_runs_a_bundled_network_as_onnx_runtime_does(name):
+    assert_twins_agree(bundled_file(f"{name}.onnx"))
+
+
 @pytest.mark.parametrize("shot", ["right", "down", "head_right"])
 def test_the_int8_eye_network_agrees_with_the_float_one(tracker, shot):
     image = portrait("a", shot)
-    exact, quick = still(gazesdk.Tracker(int8=False), image).gaze, still(tracker, image).gaze
+    exact, quick = still(tracker, image).gaze, still(gazesdk.Tracker(int8=True), image).gaze
     assert 0 < angle_between((exact.yaw, exact.pitch), (quick.yaw, quick.pitch)) < 1
 
 
@@ -204,7 +222,7 @@ def test_the_fast_int8_kernels_hardly_move_the_bundled_gaze(tmp_path):
     del metadata[MAY_SATURATE_KEY]
     onnx.helper.set_model_props(model, metadata)
     onnx.save(model, tmp_path / "exact.onnx")
-    trackers = gazesdk.Tracker(), gazesdk.Tracker(tmp_path / "exact.onnx")
+    trackers = gazesdk.Tracker(int8=True), gazesdk.Tracker(tmp_path / "exact.onnx")
     pictures = [portrait(person, shot) for person in "abc" for shot in ("left", "down", "head_right", "up")]
     gazes = [
         [(g.yaw, g.pitch) for g in (still(tracker, one).gaze for one in pictures)] for tracker in trackers
