@@ -15,7 +15,7 @@ from gazesdk.face.boxes import centre, side
 from gazesdk.face.detection import Detector, Window
 from gazesdk.face.heads import EARS, head_box
 from gazesdk.face.keypoints import Landmarks
-from gazesdk.face.thumbnails import SIDE, thumbnail
+from gazesdk.face.thumbnails import SIDE, correlation, thumbnail
 
 Place = Literal["ear", "mouth", "eyes"]
 Hand = NDArray[np.complex128]  # 21 points as x + iy
@@ -24,6 +24,9 @@ Hand = NDArray[np.complex128]  # 21 points as x + iy
 # head's middle both lie.
 SPAN, WATCHED_SPAN, DROP = 2.8, 2.0, 0.4
 MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.18, 0.5, 2
+# Hands in infrared score as low as an ear or a headrest does, so weak detections are checked too. One that
+# proves false is not checked again for so many seconds, while it scores and looks much the same.
+FALSE_PALM_SECONDS, SURE_PALM, SAME_PALM = 6.0, 0.7, 0.7
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES, FINGERS = 0, [5, 9, 13, 17], np.r_[6:9, 10:13, 14:17, 18:21]
@@ -37,6 +40,13 @@ PROFILE, CALL_ALONG_JAW, CALL_DROP, CALL_SPAN, CALL_LEAN = 45.0, 0.6, 0.2, 1.6, 
 COVERS, TOUCHES = 0.13, 0.3  # head sizes from the nearest point of the hand
 
 
+class FalsePalm(NamedTuple):
+    """A detection in which the hand network saw no hand."""
+
+    time: float
+    thumbnail: Tensor
+
+
 class Hands(NamedTuple):
     """What was last seen around one head."""
 
@@ -44,6 +54,7 @@ class Hands(NamedTuple):
     surroundings: Tensor | None = None
     hands: tuple[Hand, ...] = ()
     place: Place | None = None
+    false_palms: tuple[FalsePalm, ...] = ()
 
 
 class HandReader:
@@ -55,16 +66,36 @@ class HandReader:
         """A hand that is at the face is followed. Without one, the detector looks for any."""
         head = head_box(face.keypoints)
         hands = self._fitted(frame, [_around_hand(hand) for hand in last.hands if last.place])
+        false_palms = [palm for palm in last.false_palms if now - palm.time < FALSE_PALM_SECONDS]
         if not (place := place_of(hands, face)):
-            palms = self._palms.detect(frame, _window(head))
-            near = (palm for palm in palms if abs(centre(palm.box) - centre(head)) < side(head))
-            hands = self._fitted(frame, [_around_palm(palm.box, palm.eye_slope) for palm in near][:MAX_HANDS])
+            hands = self._detected(frame, head, false_palms, now)
             place = place_of(hands, face)
         if not place and abs(face.pose.yaw) > PROFILE:
             guessed = self._fitted(frame, [_at_near_ear(face, side(head))])
             hands = self._fitted(frame, [_around_hand(hand) for hand in guessed])
             place = place_of(hands, face)
-        return Hands(now, surroundings(frame, head), hands, place)
+        return Hands(now, surroundings(frame, head), hands, place, tuple(false_palms))
+
+    def _detected(
+        self, frame: _core.Frame, head: Box, false_palms: list[FalsePalm], now: float
+    ) -> tuple[Hand, ...]:
+        """Adds to `false_palms`."""
+        hands: list[Hand] = []
+        window = _window(head)
+        middle = complex(window.x, window.y)
+        near = [
+            palm for palm in self._palms.detect(frame, window) if abs(centre(palm.box) - middle) < side(head)
+        ]
+        for palm in near[:MAX_HANDS]:
+            look = _thumbnail(frame, Window.around(palm.box, PALM_SPAN))
+            if palm.score >= SURE_PALM or all(
+                correlation(look, one.thumbnail) < SAME_PALM for one in false_palms
+            ):
+                if fitted := self._fitted(frame, [_around_palm(palm.box, palm.eye_slope)]):
+                    hands += fitted
+                else:
+                    false_palms.append(FalsePalm(now, look))
+        return tuple(hands)
 
     def _fitted(self, frame: _core.Frame, windows: list[Window]) -> tuple[Hand, ...]:
         size = self._network.record.input.width
@@ -77,8 +108,11 @@ class HandReader:
 
 
 def surroundings(frame: _core.Frame, head: Box) -> Tensor:
-    x, y, _, _ = _window(head)
-    return thumbnail(frame, _core.turned_crop(x, y, WATCHED_SPAN * side(head) / SIDE, 0, SIDE, SIDE))
+    return _thumbnail(frame, _window(head)._replace(side=WATCHED_SPAN * side(head)))
+
+
+def _thumbnail(frame: _core.Frame, window: Window) -> Tensor:
+    return thumbnail(frame, _core.turned_crop(window.x, window.y, window.side / SIDE, 0, SIDE, SIDE))
 
 
 def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:

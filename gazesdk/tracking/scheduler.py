@@ -107,7 +107,7 @@ class Scheduler:
         return chosen
 
     def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
-        config, (time, before, _, place), now = self._config, track.hands, self._now + EPSILON
+        config, (time, before, _, place, _), now = self._config, track.hands, self._now + EPSILON
         landmarks = track.face.location.landmarks
         if (
             now < track.surroundings_checked + config.hand_seconds

@@ -4,6 +4,12 @@ import cv2
 import pytest
 
 import gazesdk
+from gazesdk import _core
+from gazesdk.engines.loading import Loader
+from gazesdk.face.detection import Detection, Detector
+from gazesdk.face.hands import HandReader, Hands
+from gazesdk.tracking.stills import FaceFinder
+from network_runs import watch
 from pictures import still, turned
 
 
@@ -35,3 +41,16 @@ def test_a_call_raises_phone_and_a_scratch_does_not(seconds, alerts):
     results = [tracker.infer(frame, n / 10) for n, frame in enumerate(frames)]
     assert {alert.kind for result in results for alert in monitor.update(result, 80).alerts} == alerts
     assert results[-1].primary.hand is None
+
+
+@pytest.mark.parametrize(("score", "checks"), [(0.4, [1, 0, 0, 1]), (0.9, [1, 1, 1, 1])])
+def test_a_weak_palm_that_proved_false_is_not_checked_again_at_once(monkeypatch, score, checks):
+    image = turned("yaw_0")
+    [face] = FaceFinder().find(_core.Frame(image))
+    monkeypatch.setattr(Detector, "detect", lambda *_: [Detection(score, face.box, -90)])
+    runs, reader, last = [], HandReader(Loader()), Hands()
+    watch(monkeypatch, lambda *_: runs.append(1))
+    for seconds, expected in zip((0, 2, 4, 7), checks, strict=True):
+        runs.clear()
+        last = reader.read(_core.Frame(image), face, last, seconds)
+        assert (len(runs), last.place) == (expected, None)
