@@ -12,8 +12,8 @@ from gazesdk_export.networks.eye_net import HEIGHT, RECORD, WIDTH
 # Deviations of the mesh's error in placing the crop: pixels, log of scale, and degrees.
 SHIFT, ZOOM, TURN = 2.0, 0.06, 2.0
 SMALLEST_SCALE = 0.28  # leaves the eyes 20 pixels apart
-NIGHT_SHARE, NIGHT_LEVELS = 0.25, (6, 40)  # of the harshness; and the picture's mean then
-LEAST_SIGNAL = 4.0  # its mean over its noise; with less, no eye is left to learn from
+NIGHT_SHARE, NIGHT_LEVELS = 0.3, (5, 40)  # of the harshness; and the picture's mean then
+LEAST_SIGNAL = 3.0  # its mean over its noise; with less, no eye is left to learn from
 _LEVELS = np.linspace(0, 1, 256)
 _CROPPER = cropper_for(RECORD.input)
 _NOISE = np.random.default_rng(0).standard_normal((512, 512), np.float32)

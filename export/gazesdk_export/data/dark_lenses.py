@@ -6,12 +6,13 @@ import numpy as np
 from gazesdk.arrays import Pixels, Tensor
 
 SCENE_WIDTH, SCENE_HEIGHT = 128, 96  # pixels of the band
-PLAIN_SHARE = 0.3  # lenses that mirror next to nothing
+PLAIN_SHARE = 0.2  # lenses that mirror next to nothing
+PHOTO_SHARE = 0.4
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
-def paint_dark_lenses(band: Pixels, eyes: Tensor, rng: np.random.Generator) -> None:
-    """`eyes` holds two points, the image's left first."""
+def paint_dark_lenses(band: Pixels, eyes: Tensor, photo: Pixels, rng: np.random.Generator) -> None:
+    """`eyes` holds two points, the image's left first. The `photo` may show in the cabin's windows."""
     rows, columns = (np.arange(length, dtype=np.float32) for length in band.shape)
     rows, level = rows[:, None], min(1.2 * cv2.mean(band)[0] + 5, 255)
     centres = eyes + rng.normal((0, 3), (4, 3))
@@ -28,7 +29,7 @@ def paint_dark_lenses(band: Pixels, eyes: Tensor, rng: np.random.Generator) -> N
     ) ** (1 / power)
 
     # Curved lenses show nearly the same small, sharp scene twice, and its sky is brighter than any skin.
-    scene, middle = _windows(rng), round(float(centres[:, 0].mean()))
+    scene, middle = _windows(photo, rng), round(float(centres[:, 0].mean()))
     left, right = (
         cv2.getRectSubPix(scene, band.shape[::-1], (SCENE_WIDTH / 2 + len(columns) / 2 - x, SCENE_HEIGHT / 2))
         for x in (centres[:, 0] + rng.normal(0, 7, 2)).tolist()
@@ -46,7 +47,7 @@ def paint_dark_lenses(band: Pixels, eyes: Tensor, rng: np.random.Generator) -> N
     band[:] = np.clip(cv2.GaussianBlur(painted, (0, 0), rng.uniform(0.3, 0.8)), 0, 255)
 
 
-def _windows(rng: np.random.Generator) -> Pixels:
+def _windows(photo: Pixels, rng: np.random.Generator) -> Pixels:
     """Bright panes between dark pillars, with trees and buildings in them."""
     size = SCENE_WIDTH, SCENE_HEIGHT
     panes = np.full(size[::-1], rng.uniform(0, 40), np.uint8)
@@ -58,6 +59,12 @@ def _windows(rng: np.random.Generator) -> Pixels:
     outside = np.clip(
         cv2.resize(grain, size) * rng.uniform(0, 2) + rng.uniform(0.7, 2), rng.uniform(0.1, 0.6), 1
     )
+    if rng.random() < PHOTO_SHARE:  # a mirror coating shows all around it, in fine detail
+        tile = cv2.equalizeHist(
+            cv2.resize(photo, rng.integers(20, 70, 2).tolist(), interpolation=cv2.INTER_AREA)
+        )
+        outside = cv2.warpAffine(tile, np.eye(2, 3), size, borderMode=cv2.BORDER_REFLECT) / 255
+        panes = np.maximum(panes, np.uint8(rng.uniform(0, 200)))
     scene = np.asarray(panes * outside, np.uint8)
     for _ in range(rng.integers(4)):
         start, end = rng.integers((0, -20), np.add(size, (0, 20)), (2, 2)).tolist()

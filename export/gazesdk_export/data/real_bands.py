@@ -21,6 +21,7 @@ REPEATS = {"shut": 8, "open": 3, "hidden": 3, "tinted": 8}  # "lowered" and "uns
 # openpilot and Face Landmarker settle the unsure ones, by the mean of their chances. They read a look down
 # as shut, so they have no say once the head is lower than LEVEL_PITCH.
 SURELY_SHUT, MAYBE_SHUT, SURE_SUNGLASSES, LEVEL_PITCH = 0.52, 0.4, 0.9, -25.0
+SURELY_OPEN = 0.22  # however narrow the eyes are
 NOT_SHUT = 0.3  # an unsure eye that they do not call shut is too blurred or dark to read
 MAX_TEACHER_DOUBT = 18.0  # degrees between its answers for a face and for its mirror
 # Degrees that its yaw and pitch move per true degree. On our renders they are 0.92 and 0.61.
@@ -69,6 +70,7 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
     state[unsure & (shut_chance > SURELY_SHUT) & (head[:, 1] > LEVEL_PITCH)] = "shut"
     state[unsure & ((sunglasses > SURE_SUNGLASSES) | (shut_chance < NOT_SHUT))] = "hidden"
     shut, hidden, is_open = state == "shut", state == "hidden", np.isin(state, ["open", "tinted"])
+    is_open |= (state == "usual") & (shut_chance < SURELY_OPEN)
     clear, facing = is_open | (state == "usual"), np.abs(head[:, 0]) < MAX_HEAD_YAW
 
     trusted = clear & (doubt < MAX_TEACHER_DOUBT) & (gaps.mean(axis=1) > NARROW_GAP)

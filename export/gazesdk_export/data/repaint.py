@@ -31,27 +31,25 @@ def with_lids_lowered(band: Pixels, outlines: Tensor, closure: float, rng: np.ra
         lift = (lower - bottom) * np.clip(1 - (rows - bottom) / 10, 0, 1) * (rows > bottom)
         source += lift - drop
         shade *= style.shading(rows, top, edge, closure * inside)
-    return _levels(
-        cv2.remap(band, columns, source, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) * shade
-    )
+    stretched = cv2.remap(band, columns, source, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return _levels(stretched * style.softened(shade))
 
 
 def with_lids_painted(band: Pixels, outlines: Tensor, rng: np.random.Generator) -> Pixels:
     """Fills each eye with skin and keeps its outline as the crease: shut eyes can be shaped like open."""
     rows, columns = _coordinates(band)
     picture, style = band.astype(np.float32), _LidStyle.drawn(band.shape[1], 1, rng)
-    style = style._replace(shadow=rng.uniform(0.4, 0.85))
+    style = style._replace(shadow=rng.uniform(0.45, 0.9))
     margin, brightness, crease = rng.uniform(1, 3), rng.uniform(0.7, 1.15), rng.uniform(0, 0.45)
     for outline in outlines:
         upper, lower, inside = _margins(outline, columns[0], margin)
         cover = np.clip(np.minimum(rows - upper, lower - rows) + 1, 0, 1) * (inside > 0)
         around = ((cover == 0) & (inside > 0) & (rows > upper - 4) & (rows < lower + 8)).astype(np.float32)
         skin = cv2.GaussianBlur(picture * around, (0, 0), 5) / (cv2.GaussianBlur(around, (0, 0), 5) + 1e-6)
-        picture += cv2.GaussianBlur(cover, (0, 0), 0.7) * (brightness * skin - picture)
+        picture += style.softened(cover) * (brightness * skin - picture)
         edge = lower - margin * inside - style.rise * (lower - upper - 2 * margin * inside)
-        picture *= style.shading(rows, upper, edge, inside) * (
-            1 - crease * inside * np.exp(-((rows - upper) ** 2))
-        )
+        fold = 1 - crease * inside * np.exp(-((rows - upper) ** 2))
+        picture *= style.softened(style.shading(rows, upper, edge, inside) * fold)
     return _levels(picture)
 
 
@@ -62,6 +60,7 @@ class _LidStyle(NamedTuple):
     sheen: float
     mascara: float
     strands: Vector  # the lashes' length in each column
+    blur: float  # paint that is sharper than its photo would give itself away
 
     @classmethod
     def drawn(cls, width: int, closure: float, rng: np.random.Generator) -> "_LidStyle":
@@ -71,12 +70,16 @@ class _LidStyle(NamedTuple):
         return cls(
             rise=rng.uniform(0, 0.9 if closure == 1 and rng.random() < 0.35 else 0.35),
             shadow=rng.uniform(0, 0.6),
-            thickness=rng.uniform(0.6, 1.5),
+            thickness=rng.uniform(0.6, 2.2),
             sheen=rng.uniform(0, 0.7) ** 2,
             # Lashes fan down over the cheek, where they are easily taken for an iris.
-            mascara=closure**3 * rng.uniform(0.2, 0.85) * (rng.random() < 0.45),
-            strands=rng.uniform(1, 6) * strands,
+            mascara=closure**3 * rng.uniform(0.2, 0.95) * (rng.random() < 0.45),
+            strands=rng.uniform(1, 7.5) * strands,
+            blur=rng.uniform(0.5, 1.5),
         )
+
+    def softened(self, paint: Tensor | Vector) -> Tensor:
+        return np.asarray(cv2.GaussianBlur(paint.astype(np.float32), (0, 0), self.blur), np.float32)
 
     def shading(self, rows: Tensor, top: Vector, edge: Vector, strength: Vector) -> Vector:
         lid = np.exp(-(((rows - edge + 3) / (1 + (edge - top) / 6)) ** 2))

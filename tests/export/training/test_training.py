@@ -29,6 +29,7 @@ from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
 from gazesdk_export.training import bundling, loop, small_networks
 from gazesdk_export.training.eye_losses import Recipe
 from gazesdk_export.training.head_axes import facing_mean_shape
+from network_runs import assert_twins_agree
 from pictures import PORTRAITS, portrait
 
 
@@ -118,7 +119,7 @@ def test_the_engine_gives_what_the_network_does():
     network, bands = EyeNet().eval(), 255 * torch.rand(3, 1, HEIGHT, WIDTH)
     network.eye_head.weight.data *= 30
     outputs, (yaw, pitch, eyes, sigma) = network(bands), BandEngine(network)(bands)
-    openness = outputs.openness.clamp(0, 1) * torch.sigmoid(-2 * outputs.shut)
+    openness = (outputs.openness * torch.sigmoid(-2 * outputs.shut)).clamp(0, 1)
     expected = torch.dstack([outputs.pupils, openness, outputs.visibility.sigmoid()])
     for given, wanted in zip(
         (yaw, pitch, eyes, sigma[:, 0].log()), (*outputs[:2], expected, outputs.log_sigma), strict=True
@@ -168,11 +169,12 @@ def test_repainted_eyes_read_as_shut_or_hidden(labelled):
 
     def state(image):
         network.inputs[:] = cropper_for(network.record.input).prepare(image[None, 16:56, 24:152])
-        return network.run(1)["eyes"][0, :, 2:].mean(axis=0)
+        network.run(1)
+        return network.outputs["eyes"][0, :, 2:].mean(axis=0)
 
     assert state(band) == pytest.approx((1, 1), abs=0.2)
     assert state(with_lids_lowered(band, outlines, 1, rng)) == pytest.approx((0, 1), abs=0.2)
-    paint_dark_lenses(band, faces["pupils"][0], rng)
+    paint_dark_lenses(band, faces["pupils"][0], faces["image"][1], rng)
     assert state(band)[1] < 0.2
 
 
@@ -268,7 +270,6 @@ def test_training_the_small_networks_writes_engines(labelled, tmp_path, monkeypa
     trained = small_networks.train_keypoints(labelled, labelled, loop.Schedule(2), tmp_path)
     bundling.write_keypoints(trained, tmp_path / "keypoints.onnx")
     assert abs(Tracker(tmp_path / "eyes.int8.onnx").infer(portrait("a", "ahead")).primary.gaze.yaw) < 10
-    assert (
-        Loader().open(tmp_path / "keypoints.onnx", "keypoints").record
-        == Loader().bundled("keypoints", "keypoints").record
-    )
+    for name, role in (("keypoints", "keypoints"), ("eyes", "gaze")):
+        assert_twins_agree(tmp_path / f"{name}.onnx")
+        assert Loader().open(tmp_path / f"{name}.onnx", role).record == Loader().bundled(name, role).record
