@@ -51,7 +51,8 @@ std::vector<Convolution> layers_of(const std::vector<LayerFields>& given) {
   static const std::map<std::string, Activation> kNamed{{"none", Activation::kNone},
                                                         {"relu", Activation::kRelu},
                                                         {"exp", Activation::kExp},
-                                                        {"gated", Activation::kGated}};
+                                                        {"gated", Activation::kGated},
+                                                        {"binned", Activation::kBinned}};
   std::vector<Convolution> layers;
   for (const auto& [weights, bias, stride, padding, activation] : given) {
     require_shape(bias, {kAny}, "a bias");

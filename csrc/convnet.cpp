@@ -6,6 +6,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "bins.h"
+
 namespace gazesdk {
 namespace {
 
@@ -144,8 +146,13 @@ __attribute__((flatten)) void convolve([[maybe_unused]] int lanes, const Job& jo
 float* finish(const Layer& head, const float* sums, float* answers) {
   const size_t size = head.to.size(), half = size / 2;
   if (head.activation == Activation::kGated) {
-    return std::transform(sums, sums + half, sums + half, answers,
-                          [](float value, float gate) { return value / (1 + std::exp(-gate)); });
+    return std::transform(sums, sums + half, sums + half, answers, [](float value, float gate) {
+      return std::clamp(value, 0.0f, 1.0f) / (1 + std::exp(-gate));
+    });
+  }
+  if (head.activation == Activation::kBinned) {
+    *answers = decode_bins(sums, size - 2, sums[size - 2], sums[size - 1]).first;
+    return answers + 1;
   }
   if (head.activation != Activation::kExp) return std::copy_n(sums, size, answers);
   return std::transform(sums, sums + size, answers, [](float value) { return std::exp(value); });
@@ -172,11 +179,13 @@ ConvNet::ConvNet(Maps maps, const std::vector<Convolution>& trunk, const std::ve
     maps = append(layer, maps);
   }
   for (const Convolution& head : heads) {
-    const bool is_gated = head.activation == Activation::kGated;
+    const bool is_gated = head.activation == Activation::kGated,
+               is_binned = head.activation == Activation::kBinned;
     require(append(head, maps).size() == static_cast<size_t>(head.outputs) && !head.padding,
             "a head must be a dense layer");
     require(!is_gated || head.outputs % 2 == 0, "a gated head needs a gate for each value");
-    output_size_ += head.outputs / (is_gated ? 2 : 1);
+    require(!is_binned || head.outputs > 2, "a binned head needs a bin");
+    output_size_ += is_binned ? 1 : head.outputs / (is_gated ? 2 : 1);
   }
 }
 

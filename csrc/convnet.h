@@ -11,8 +11,14 @@
 
 namespace gazesdk {
 
-// kGated halves the outputs: the first half, times the sigmoid of the second.
-enum class Activation { kNone, kRelu, kExp, kGated };
+// The last three are for heads.
+enum class Activation {
+  kNone,
+  kRelu,
+  kExp,
+  kGated,   // the first half of the sums, clamped from 0 to 1, times the sigmoid of the second half
+  kBinned,  // one angle, from the logits of its bins, the bins' width and the first one's centre
+};
 
 struct Convolution {
   const uint16_t* weights;  // bfloat16, as [outputs, rows, columns, inputs]

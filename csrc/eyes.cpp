@@ -27,7 +27,7 @@ EyeReading interpret(const EyeReader& reader, size_t slot, const Frame& frame, c
     const float* row = reader.eyes.row(slot) + 4 * eye;
     const auto [x, y] = pupils[eye] = project(to_frame, row[0], row[1]);
     if (row[3] >= kMinVisibility && x >= 0 && x < frame.width && y >= 0 && y < frame.height) {
-      openness[eye] = std::clamp(row[2], 0.0f, 1.0f);
+      openness[eye] = row[2];
       is_clear |= row[3] >= kClearVisibility;
     }
   }

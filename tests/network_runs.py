@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gazesdk.engines.convnet import SUFFIX, ConvNetRunner
+from gazesdk.engines.convnet import ConvNetRunner
+from gazesdk.engines.loading import Loader
 from gazesdk.engines.network import Network
 from gazesdk.engines.onnx import OnnxRunner
 
@@ -27,16 +28,15 @@ def watch(monkeypatch, watcher):
     monkeypatch.setitem(globals(), "_watchers", [*_watchers, watcher])
 
 
-def assert_twins_agree(graph):
-    """The core gives what ONNX Runtime does. It leaves the clamping of openness to its reader."""
-    ours, theirs = ConvNetRunner(graph.with_suffix(SUFFIX)), OnnxRunner(graph, 1)
-    assert ours.record == theirs.record
+def assert_runs_in_core(engine):
+    """And there it gives what ONNX Runtime does."""
+    theirs = OnnxRunner(engine, 1)
+    ours = Loader().runner(engine, theirs.record.role)
+    assert isinstance(ours, ConvNetRunner)
     for seed in range(5):
         for runner in (ours, theirs):
             runner.inputs[:] = np.random.default_rng(seed).normal(0, 0.5, runner.inputs.shape).cumsum(-1) / 3
             runner.run(1)
-        if "eyes" in ours.outputs:
-            ours.outputs["eyes"][..., 2] = ours.outputs["eyes"][..., 2].clip(0, 1)
         for name, expected in theirs.outputs.items():
             np.testing.assert_allclose(ours.outputs[name], expected, rtol=1e-4, atol=1e-3, err_msg=name)
 

@@ -1,63 +1,78 @@
-"""The core's own back end, for the two bundled networks that run on every frame."""
+"""The core's own back end, for small engines that run on every frame. They carry their layers as metadata."""
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
+import msgspec
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from gazesdk import _core
 from gazesdk.arrays import Tensor
+from gazesdk.engines.onnx import OnnxRunner
 from gazesdk.engines.record import Record
-from gazesdk.versioned import decode_versioned
+from gazesdk.engines.runner import Runner
 
-SUFFIX, VERSION = ".npz", 1
+LAYERS_KEY = "gazesdk_layers"
+LAYERS_VERSION: Final = 1
+TOLERANCE = 1e-3  # the two back ends differ only in the order of their sums
 
-# "gated" halves the outputs: the first half, times the sigmoid of the second.
-Activation = Literal["none", "relu", "exp", "gated"]
+Activation = Literal["none", "relu", "exp", "gated", "binned"]  # as in csrc/convnet.h
 
 
 class Layer(Struct, frozen=True):
-    """Its arrays are `NAME.weight`, in bfloat16 as [outputs, rows, columns, inputs], and `NAME.bias`."""
-
-    name: str
+    shape: tuple[int, int, int, int]  # outputs, rows, columns and inputs
+    weights: bytes  # bfloat16
+    bias: bytes  # float32
     stride: int
     padding: int
     activation: Activation
 
+    def arrays(self) -> tuple[NDArray[np.uint16], Tensor]:
+        return np.frombuffer(self.weights, np.uint16).reshape(self.shape), np.frombuffer(
+            self.bias, np.float32
+        )
 
-class Contents(Struct, frozen=True):
-    """JSON, in the file's array `contents`. There is a head for each of the record's outputs, in order."""
 
-    version: int
-    record: Record
+class Layers(Struct, frozen=True):
+    """The heads' answers, one after another, make up the record's outputs."""
+
+    version: Literal[1]
     trunk: list[Layer]
     heads: list[Layer]
 
 
 class ConvNetRunner:
-    def __init__(self, path: Path) -> None:
-        with np.load(path) as stored:
-            contents = decode_versioned(stored["contents"].item(), Contents, VERSION, str(path), "network")
-            trunk, heads = (
-                [
-                    (
-                        stored[f"{one.name}.weight"],
-                        stored[f"{one.name}.bias"],
-                        one.stride,
-                        one.padding,
-                        one.activation,
-                    )
-                    for one in layers
-                ]
-                for layers in (contents.trunk, contents.heads)
-            )
-        self.record, shapes = contents.record, contents.record.output_shapes
-        self.run = network = _core.ConvNet(self.record.input.shape, trunk, heads)
+    def __init__(self, layers: Layers, record: Record) -> None:
+        trunk, heads = (
+            [(*layer.arrays(), layer.stride, layer.padding, layer.activation) for layer in part]
+            for part in (layers.trunk, layers.heads)
+        )
+        self.record, shapes = record, record.output_shapes
+        self.run = network = _core.ConvNet(record.input.shape, trunk, heads)
         self.inputs, self.past = network.inputs, np.zeros((1, 0, 0), np.float32)
         parts = np.split(network.answers, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
         self.outputs: Mapping[str, Tensor] = {
             name: part.reshape(1, *shapes[name]) for name, part in zip(shapes, parts, strict=True)
         }
+
+
+def layers_in(metadata: Mapping[str, str]) -> Layers | None:
+    return msgspec.json.decode(metadata[LAYERS_KEY], type=Layers) if LAYERS_KEY in metadata else None
+
+
+def fastest(graph: OnnxRunner) -> Runner:
+    """The graph defines an engine. The layers are a copy, which goes stale if a tool edits the graph."""
+    try:
+        if (layers := layers_in(graph.metadata)) is None or graph.past.size:
+            return graph
+        own = ConvNetRunner(layers, graph.record)
+    except (msgspec.DecodeError, TypeError, ValueError):
+        return graph
+    for runner in (graph, own):
+        runner.inputs[:] = np.sin(np.arange(runner.inputs.size) ** 1.5).reshape(runner.inputs.shape)
+        runner.run(1)
+    agree = (np.allclose(own.outputs[name], row, TOLERANCE, TOLERANCE) for name, row in graph.outputs.items())
+    return own if all(agree) else graph

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import gazesdk
 from gazesdk import checks
-from gazesdk.engines import convnet
 from gazesdk.engines.building import cached_runner
+from gazesdk.engines.convnet import fastest
 from gazesdk.engines.cuda import Gpu
 from gazesdk.engines.network import Network
 from gazesdk.engines.onnx import OnnxRunner
@@ -20,7 +20,6 @@ from gazesdk.errors import EngineError, InputError
 
 DEVICES = ("cpu", "cuda")
 MAX_THREADS = 256
-IN_CORE = "eyes", "keypoints"  # they run on every frame, so on a CPU the core runs them itself
 # Only the eye network has a twin in INT8. Each other network's answer places its own next crop, so rounding
 # noise would grow from frame to frame.
 INT8_NETWORK, INT8_SUFFIX = "eyes", ".int8.onnx"
@@ -77,17 +76,14 @@ class Loader:
         return Network(self._runner(path, record), path.stem)
 
     def bundled(self, name: str, role: str) -> Network:
-        if self.device != "cpu" or name not in IN_CORE:
-            return self.open(bundled_file(f"{name}.onnx"), role)
-        if self.int8 and name == INT8_NETWORK:
-            return self.open(bundled_file(name + INT8_SUFFIX), role)
-        return Network(convnet.ConvNetRunner(bundled_file(name + convnet.SUFFIX)), name)
+        in_int8 = self.int8 and self.device == "cpu" and name == INT8_NETWORK
+        return self.open(bundled_file(name + (INT8_SUFFIX if in_int8 else ".onnx")), role)
 
     def _runner(self, path: Path, record: Record | None = None) -> Runner:
         if self.device == "cpu":
             if is_plan(path):
                 raise EngineError(f"{path} is a TensorRT plan, which needs device 'cuda': use its ONNX file")
-            return OnnxRunner(path, self.threads, record)
+            return fastest(OnnxRunner(path, self.threads, record))
         if is_plan(path):
             return TensorRTRunner(read_plan(path), self._gpu, str(path))
         return cached_runner(path, self._gpu, record)

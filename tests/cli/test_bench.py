@@ -9,8 +9,8 @@ from pictures import scene, write_video
 
 def test_the_stages_add_up_and_a_slow_network_shows_in_its_own(cli, monkeypatch):
     class SlowEyes(convnet.ConvNetRunner):
-        def __init__(self, path):
-            super().__init__(path)
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
             run = self.run
             self.run = lambda count: (time.sleep(0.05 * self.record.eye_state), run(count))
 

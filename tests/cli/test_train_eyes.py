@@ -14,6 +14,7 @@ from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk_export.convert.eye_graph import EyeGraph
 from gazesdk_export.convert.tensorrt_rules import broken_rules
 from gazesdk_export.training.eye_moments import bundled_moments
+from network_runs import assert_runs_in_core
 from pictures import PORTRAITS, face_picture, portrait, still, write_video
 
 SHIFT = np.array([5, -7])  # as from a camera that is not where its labels take it to be
@@ -39,6 +40,7 @@ def test_the_gaze_is_fitted_and_the_rest_is_kept(cli, tmp_path):
     before, after = figures(said)
     assert status == 0 and after < 0.8 * before
     assert Loader().runner(engine, "gaze").record.replaces_bundled
+    assert_runs_in_core(engine)
     trackers, errors = (Tracker(), Tracker(engine)), []
     for sample in open_dataset(PORTRAITS).take(np.arange(11)):
         bundled, tuned = (still(tracker, sample.load()) for tracker in trackers)
@@ -53,6 +55,7 @@ def test_the_gaze_is_fitted_and_the_rest_is_kept(cli, tmp_path):
     labelled(tmp_path, lambda sample: sample.target + 2 * SHIFT)
     status, _, said = cli("train", "eyes", tmp_path, "--start-from", engine, "-o", tmp_path / "again.onnx")
     assert status == 0 and figures(said)[0] < 2 * np.hypot(*SHIFT) - 3
+    assert_runs_in_core(tmp_path / "again.onnx")
 
 
 def test_the_printed_errors_are_those_of_eval_on_the_validation_split(cli, tmp_path):
@@ -74,7 +77,7 @@ def test_a_video_is_labelled_by_spans_for_a_gpu(cli, tmp_path):
         f"me.avi,{n - 0.1 * bool(n)},{n + 0.9},{y + 6},{p - 6}" for n, (y, p) in enumerate(shots.values())
     ]
     (tmp_path / "labels.csv").write_text("\n".join(["file,start,end,gaze_yaw,gaze_pitch", *rows[::-1]]))
-    status, _, said = cli("train", "eyes", tmp_path, "-o", tmp_path / "mine.onnx", "--target", "tensorrt")
+    status, _, said = cli("train", "eyes", tmp_path, "-o", tmp_path / "mine.onnx")
     assert status == 0 and "8 of 8 pictures" in said
     assert not broken_rules(onnx.load(tmp_path / "mine.onnx"))
 

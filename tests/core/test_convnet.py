@@ -21,7 +21,10 @@ def convolved(maps, bfloat16, bias, stride, padding, activation):
     sums = np.einsum("nyxirc,orci->nyxo", windows, weights) + bias
     if activation == "gated":
         values, gates = np.split(sums, 2, axis=3)
-        return values / (1 + np.exp(-gates))
+        return values.clip(0, 1) / (1 + np.exp(-gates))
+    if activation == "binned":
+        *logits, width, first = sums.ravel()
+        return np.average(first + width * np.arange(len(logits)), weights=np.exp(logits))
     return {"none": sums, "relu": sums.clip(0), "exp": np.exp(sums)}[activation]
 
 
@@ -38,7 +41,7 @@ def test_any_stack_gives_what_numpy_does(seed, lanes):
         shape = outputs, rows, columns, maps.shape[3], stride, int(rng.integers(rows))
         trunk.append(layer(rng, *shape, rng.choice(["relu", "none"])))
         maps = convolved(maps, *trunk[-1])
-    kinds = (1, "exp"), (37, "none"), (6, "gated"), (16, "relu")
+    kinds = (1, "exp"), (37, "none"), (6, "gated"), (16, "relu"), (9, "binned")
     heads = [layer(rng, outputs, 1, 1, maps.size, activation=kind) for outputs, kind in kinds]
     expected = np.concatenate([convolved(maps, *head).ravel() for head in heads])
 
@@ -59,6 +62,7 @@ def test_any_stack_gives_what_numpy_does(seed, lanes):
         ((4, 3, 3, 1), (2, 1, 1, 4), "dense"),
         ((4, 3, 3, 1, 1, 0, "exp"), (2, 1, 1, 16), "ReLU"),
         ((4, 3, 3, 1), (3, 1, 1, 16, 1, 0, "gated"), "a gate for each"),
+        ((4, 3, 3, 1), (2, 1, 1, 16, 1, 0, "binned"), "needs a bin"),
         ((4, 3, 3, 1), (2, 1, 1, 16, 1, 0, "tanh"), "unknown activation"),
     ],
 )

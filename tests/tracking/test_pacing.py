@@ -10,13 +10,13 @@ import pytest
 import gazesdk
 from gazesdk import _core
 from gazesdk.angles import angle_between
-from gazesdk.engines.loading import IN_CORE, Loader, bundled_file
+from gazesdk.engines.loading import Loader, bundled_file
 from gazesdk.engines.onnx import MAY_SATURATE_KEY
 from gazesdk.face.detection import Detector, Window
 from gazesdk_export.data.face_crops import in_crop, stored_face
 from gazesdk_export.data.portraits import fitted_portraits
 from gazesdk_export.data.yawns import yawning
-from network_runs import assert_twins_agree, watch
+from network_runs import watch
 from pictures import PORTRAITS, portrait, scene, still, turned
 
 
@@ -97,11 +97,6 @@ def test_only_the_far_detector_that_a_stream_needs_is_loaded(monkeypatch, size, 
         assert tracker.infer(scene((200, 180, 260), size=size)).primary
         tracker.reset()
     assert [name for name in names if "detector" in name] == ["face_detector_near", f"face_detector_{far}"]
-
-
-@pytest.mark.parametrize("name", IN_CORE)
-def test_the_core_runs_a_bundled_network_as_onnx_runtime_does(name):
-    assert_twins_agree(bundled_file(f"{name}.onnx"))
 
 
 @pytest.mark.parametrize("shot", ["right", "down", "head_right"])

@@ -9,6 +9,7 @@ import onnx
 from onnx import helper
 
 from gazesdk.arrays import Tensor, Vector
+from gazesdk.engines.convnet import Layer, fastest, layers_in
 from gazesdk.engines.onnx import OnnxRunner
 from gazesdk.engines.plan import require_file
 from gazesdk.engines.record import METADATA_KEY, Angles, Bins, Record, encode_record
@@ -16,6 +17,7 @@ from gazesdk.engines.reference import EXPORT_KEY, LEAST_TOLERANCE, Precision, ma
 from gazesdk.errors import InputError
 from gazesdk_export.convert.graph import Graph, with_metadata
 from gazesdk_export.convert.running import Outputs, forward_of, run_each
+from gazesdk_export.convert.to_convnet import layer_of, rounded, widened, with_layers
 
 LAST_WEIGHTS = "last.weight"  # of `EyeEngine`'s last layer, which reads the features
 WEIGHTS, BIAS = "angles/weights", "angles/bias"
@@ -26,7 +28,9 @@ class EyeGraph:
 
     def __init__(self, path: Path) -> None:
         require_file(path, "engine")
-        self.record = OnnxRunner(path, threads=1).record
+        runner = OnnxRunner(path, threads=1)
+        self.record = runner.record
+        self._layers = None if fastest(runner) is runner else layers_in(runner.metadata)
         self._model = onnx.load(path, load_external_data=False)
         graph = Graph(self._model)
         if not (self.record.eye_state and graph.consumers[LAST_WEIGHTS]):
@@ -54,15 +58,31 @@ class EyeGraph:
         """An engine whose yaw and pitch have moved by the features times `correction`."""
         graph = Graph(self._model)
         weights = graph.constants[WEIGHTS].copy()
-        weights[:, -self._count :] += correction[:-1].T
+        weights[:, -self._count :] = rounded(weights[:, -self._count :] + correction[:-1].T)
         graph.constants |= {
             WEIGHTS: weights,
             BIAS: (graph.constants[BIAS] + correction[-1]).astype(np.float32),
         }
         model = with_metadata(graph.finish(), METADATA_KEY, encode_record(record))
+        if self._layers:
+            heads = self._layers.heads
+            angles = map(self._angle_head, heads[:2], (0, 1), weights, graph.constants[BIAS])
+            model = with_layers(model, msgspec.structs.replace(self._layers, heads=[*angles, *heads[2:]]))
         outputs = run_each(forward_of(model), probes(record.input))
         note = make_note(outputs, self.precision, "cpu", LEAST_TOLERANCE[self.precision])
         return with_metadata(model, EXPORT_KEY, msgspec.json.encode(note).decode())
+
+    def _angle_head(self, head: Layer, axis: int, weights: Tensor, bias: float) -> Layer:
+        """One row of the graph's angles, for the core. The correction moves the first bin's centre."""
+        kernels, biases = head.arrays()
+        count = (len(weights) - self._count) // 2
+        first, second = weights[axis * count :][:2]
+        rows: list[Tensor] = [
+            widened(kernels[:count, 0, 0]),
+            np.zeros(self._count, np.float32),
+            weights[-self._count :],
+        ]
+        return layer_of(np.vstack(rows), np.append(biases[:count], [second - first, first + bias]), "binned")
 
     def _decode_bins(self, graph: Graph, bins: Bins) -> None:
         """One matrix takes the bins' chances to degrees, and the features, as yet, to nothing."""

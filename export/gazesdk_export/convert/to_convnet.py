@@ -1,37 +1,36 @@
-"""Writes a network as the core's own back end reads it."""
-
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+"""Adds to an engine the copy of its layers that the core runs."""
 
 import msgspec
 import numpy as np
-import torch
-from torch import Tensor
+import onnx
+from numpy.typing import ArrayLike, NDArray
 
-from gazesdk.engines.convnet import VERSION, Activation, Contents, Layer
-from gazesdk.engines.record import Record
-from gazesdk.files import atomic_path
-
-
-class Convolution(NamedTuple):
-    weight: Tensor  # [outputs, inputs, rows, columns], or [outputs, inputs] for a dense layer
-    bias: Tensor
-    activation: Activation = "none"
-    stride: int = 1
-    padding: int = 0
+from gazesdk.arrays import Tensor
+from gazesdk.engines.convnet import LAYERS_KEY, Activation, Layer, Layers
+from gazesdk_export.convert.graph import with_metadata
 
 
-def write_convnet(
-    trunk: Sequence[Convolution], heads: Sequence[Convolution], record: Record, out: Path
-) -> None:
-    arrays: dict[str, Any] = {}
-    layers = []
-    for number, (weight, bias, activation, stride, padding) in enumerate([*trunk, *heads]):
-        kernels = weight.permute(0, 2, 3, 1) if weight.ndim == 4 else weight[:, None, None]
-        arrays[f"{number}.weight"] = kernels.detach().bfloat16().contiguous().view(torch.uint16).numpy()
-        arrays[f"{number}.bias"] = bias.detach().numpy()
-        layers.append(Layer(str(number), stride, padding, activation))
-    contents = Contents(VERSION, record, layers[: len(trunk)], layers[len(trunk) :])
-    with atomic_path(out) as partial, partial.open("wb") as file:
-        np.savez(file, contents=np.array(msgspec.json.encode(contents)), **arrays)
+def widened(bfloat16: NDArray[np.uint16]) -> Tensor:
+    return (bfloat16.astype(np.uint32) << 16).view(np.float32)
+
+
+def _bfloat16(weights: ArrayLike) -> NDArray[np.uint16]:
+    return ((np.asarray(weights, np.float32).view(np.uint32) + 0x8000) >> 16).astype(np.uint16)
+
+
+def rounded(weights: ArrayLike) -> Tensor:
+    """As the core keeps them. A graph's weights must be rounded alike, for the two to agree."""
+    return widened(_bfloat16(weights))
+
+
+def layer_of(
+    weights: Tensor, bias: Tensor, activation: Activation = "none", stride: int = 1, padding: int = 0
+) -> Layer:
+    """`weights` are [outputs, inputs, rows, columns], or [outputs, inputs] for a dense layer."""
+    kernels = weights.transpose(0, 2, 3, 1) if weights.ndim == 4 else weights[:, None, None]
+    stored = _bfloat16(kernels).tobytes(), bias.astype(np.float32).tobytes()
+    return Layer(kernels.shape, *stored, stride, padding, activation)
+
+
+def with_layers(model: onnx.ModelProto, layers: Layers) -> onnx.ModelProto:
+    return with_metadata(model, LAYERS_KEY, msgspec.json.encode(layers).decode())

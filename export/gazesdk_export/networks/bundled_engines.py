@@ -8,14 +8,13 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
 
-from gazesdk.engines.convnet import Activation
-from gazesdk_export.convert.to_convnet import Convolution
+from gazesdk.engines.convnet import LAYERS_VERSION, Activation, Layer, Layers
+from gazesdk_export.convert.to_convnet import layer_of
 from gazesdk_export.networks import eye_net, keypoint_net
 from gazesdk_export.networks.eye_net import FEATURES, SHUT_SHARPNESS, EyeNet
 from gazesdk_export.networks.keypoint_net import KEYPOINTS, SIZE, KeypointNet
 from gazesdk_export.networks.layers import NOISE_FLOOR
 
-OPEN_GATE = 30.0  # a logit whose sigmoid rounds to 1
 FOLD = 4  # the fast INT8 kernels read so many channels at a time
 
 # The crop standardises for these, and mirrors the band's right half.
@@ -63,9 +62,9 @@ def _affine(answers: Tensor) -> nn.Linear:
     return _linear((rows[:-1] - rows[-1]).T, rows[-1])
 
 
-def _plain(layer: Any, activation: Activation = "none") -> Convolution:
-    steps = (layer.stride[0], layer.padding[0]) if isinstance(layer, nn.Conv2d) else ()
-    return Convolution(layer.weight, layer.bias, activation, *steps)
+def _layer(module: Any, activation: Activation = "none") -> Layer:
+    steps = (module.stride[0], module.padding[0]) if isinstance(module, nn.Conv2d) else ()
+    return layer_of(module.weight.detach().numpy(), module.bias.detach().numpy(), activation, *steps)
 
 
 def _over_columns(layer: nn.Conv2d) -> nn.Conv2d:
@@ -107,8 +106,8 @@ class _Trunk(nn.Module):
             maps = layer(maps).relu()
         return maps.permute(0, 2, 3, 1)
 
-    def layers(self) -> list[Convolution]:
-        return [_plain(layer, "relu") for layer in (*self._plain, *self.rest)]
+    def layers(self) -> list[Layer]:
+        return [_layer(layer, "relu") for layer in (*self._plain, *self.rest)]
 
 
 class EyeEngine(nn.Module):
@@ -137,30 +136,25 @@ class EyeEngine(nn.Module):
         pair = self.pair(own.permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1).reshape(-1, 2 * FEATURES)
         own = own.reshape(-1, 2 * FEATURES)
         pupils, gates, levels, log_sigma = self.last(torch.cat([own, pair], dim=1)).split([4, 4, 4, 1], dim=1)
-        state = (levels * gates.sigmoid()).clamp(0, 1)
+        state = levels.clamp(0, 1) * gates.sigmoid()
         eyes = torch.cat([pupils.reshape(-1, 2, 2), state.reshape(-1, 2, 2)], dim=2)
         return self.yaw(pair), self.pitch(pair), eyes, log_sigma.exp()
 
-    def layers(self) -> tuple[list[Convolution], list[Convolution]]:
-        """The trunk and the heads. The pair's layer also hands on the halves' own features."""
-        pair, own = _plain(self.pair), 2 * FEATURES
-        both = torch.cat([torch.eye(own), pair.weight.flatten(1)]), nn.functional.pad(pair.bias, (own, 0))
-        bins = [
-            Convolution(nn.functional.pad(axis.weight, (own, 0)), axis.bias)
-            for axis in (self.yaw, self.pitch)
-        ]
-        rows = torch.column_stack([self.last.weight, self.last.bias])
-        pupils, gates, levels, log_sigma = torch.split(rows, [4, 4, 4, 1])
-        wide_open = nn.functional.pad(torch.full((4, 1), OPEN_GATE), (2 * own, 0))
-        halves = (pupils, levels), (wide_open, gates)
-        eyes = torch.cat(
-            [torch.cat([part.unflatten(0, (2, 2)) for part in half], 1) for half in halves]
-        ).flatten(0, 1)
-        return [*self.trunk.layers(), Convolution(*both, "relu")], [
-            *bins,
-            Convolution(eyes[:, :-1], eyes[:, -1], "gated"),
-            Convolution(log_sigma[:, :-1], log_sigma[:, -1], "exp"),
-        ]
+    def layers(self) -> Layers:
+        """The pair's layer also hands on the halves' own features, for the heads to read."""
+        own, pad = 2 * FEATURES, nn.functional.pad
+        assert self.pair.bias is not None
+        pair = _linear(
+            torch.cat([torch.eye(own), self.pair.weight.flatten(1)]), pad(self.pair.bias, (own, 0))
+        )
+        heads = [_layer(_linear(pad(axis.weight, (own, 0)), axis.bias)) for axis in (self.yaw, self.pitch)]
+        pupils, gates, levels = torch.arange(12).reshape(3, 2, 2).tolist()  # rows of the last layer, by eye
+        parts: list[tuple[list[int], Activation]] = []
+        for eye in (0, 1):
+            parts += (pupils[eye], "none"), (levels[eye] + gates[eye], "gated")
+        for rows, activation in (*parts, ([-1], "exp")):
+            heads.append(_layer(_linear(self.last.weight[rows], self.last.bias[rows]), activation))
+        return Layers(LAYERS_VERSION, [*self.trunk.layers(), _layer(pair, "relu")], heads)
 
 
 class BandEngine(EyeEngine):
@@ -190,6 +184,6 @@ class KeypointEngine(nn.Module):
             self.mouth(features),
         )
 
-    def layers(self) -> tuple[list[Convolution], list[Convolution]]:
-        """The trunk and the heads."""
-        return self.trunk.layers(), [_plain(head) for head in (self.keypoints, self.presence, self.mouth)]
+    def layers(self) -> Layers:
+        heads = [_layer(head) for head in (self.keypoints, self.presence, self.mouth)]
+        return Layers(LAYERS_VERSION, self.trunk.layers(), heads)

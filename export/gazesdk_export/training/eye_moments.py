@@ -11,7 +11,7 @@ from rich.progress import track
 
 from gazesdk import _core
 from gazesdk.arrays import Tensor, Vector
-from gazesdk.engines.loading import INT8_SUFFIX, bundled_file
+from gazesdk.engines.loading import bundled_file
 from gazesdk.engines.record import Input
 from gazesdk.evaluation import padded
 from gazesdk.face.regions import gaze_crop
@@ -47,7 +47,7 @@ def write_moments(folders: Sequence[Path], out: Path) -> None:
     """From folders of pictures with one face each."""
     listed = (sorted(filter(is_image, folder.rglob("*"))) for folder in folders)
     files = [file for own in listed for file in own[:: max(len(own) // PICTURES, 1)][:PICTURES]]
-    graph = EyeGraph(bundled_file(f"eyes{INT8_SUFFIX}"))
+    graph = EyeGraph(bundled_file("eyes.onnx"))
     features, _ = graph.read(np.stack(list(_crops(files, graph.record.input))))
     # A square root keeps the small variances in 16 bits, and a triangular one packs into half the space.
     root = np.transpose(np.linalg.qr(features / np.sqrt(len(features)), "r"))

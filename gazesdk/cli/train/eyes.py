@@ -11,9 +11,7 @@ from gazesdk import checks
 from gazesdk.cli import options
 from gazesdk.cli.terminal import console, tidy_termination
 from gazesdk.cli.train import shared
-from gazesdk.engines.loading import INT8_SUFFIX, bundled_file
-from gazesdk.engines.reference import Target
-from gazesdk.errors import InputError
+from gazesdk.engines.loading import bundled_file
 from gazesdk.files import atomic_path
 
 BUNDLED = "bundled"
@@ -27,9 +25,6 @@ def command(
     start_from: Annotated[
         str, Option(help="bundled, an engine that this command wrote, or an eye network's checkpoint.")
     ] = BUNDLED,
-    target: Annotated[
-        Target, Option(help="From the bundled network: INT8 for cpu, and float for tensorrt.")
-    ] = "cpu",
     max_drift: Annotated[float, Option(help="Degrees by which the gaze of other faces may move.")] = 1.5,
     seed: shared.Seed = 0,
     licence: shared.Licence = None,
@@ -37,11 +32,7 @@ def command(
 ) -> None:
     """Fit the eye network to your own camera and people, and write it as an engine."""
     is_bundled = start_from.lower() == BUNDLED
-    start = (
-        bundled_file("eyes" + (INT8_SUFFIX if target == "cpu" else ".onnx"))
-        if is_bundled
-        else Path(start_from)
-    )
+    start = bundled_file("eyes.onnx") if is_bundled else Path(start_from)
     shared.check_outputs([*data, start], out)
     checks.number(max_drift, "--max-drift", 0.01, 90)
     with shared.export_extra():
@@ -55,8 +46,6 @@ def command(
         if start.suffix.lower() != ".onnx":
             start = gazesdk_export.export_checkpoint(start, Path(folder, f"{start.name}.onnx")).path
         graph = EyeGraph(start)
-        if target == "tensorrt" and graph.precision == "int8":
-            raise InputError(f"{start} is quantised for the CPU: for --target tensorrt, start from {BUNDLED}")
         splits = read_splits(data, None, faces.layout, faces.hold_out or ())
         correction = fine_tune(graph, splits, faces.framing(), faces.min_found, max_drift, seed, terminal)
         terms = shared.terms_of(data, licence, graph.record.weights)

@@ -29,7 +29,7 @@ from gazesdk_export.networks.eye_net import HEIGHT, WIDTH, EyeNet
 from gazesdk_export.training import bundling, loop, small_networks
 from gazesdk_export.training.eye_losses import Recipe
 from gazesdk_export.training.head_axes import facing_mean_shape
-from network_runs import assert_twins_agree
+from network_runs import assert_runs_in_core
 from pictures import PORTRAITS, portrait
 
 
@@ -119,7 +119,7 @@ def test_the_engine_gives_what_the_network_does():
     network, bands = EyeNet().eval(), 255 * torch.rand(3, 1, HEIGHT, WIDTH)
     network.eye_head.weight.data *= 30
     outputs, (yaw, pitch, eyes, sigma) = network(bands), BandEngine(network)(bands)
-    openness = (outputs.openness * torch.sigmoid(-2 * outputs.shut)).clamp(0, 1)
+    openness = outputs.openness.clamp(0, 1) * torch.sigmoid(-2 * outputs.shut)
     expected = torch.dstack([outputs.pupils, openness, outputs.visibility.sigmoid()])
     for given, wanted in zip(
         (yaw, pitch, eyes, sigma[:, 0].log()), (*outputs[:2], expected, outputs.log_sigma), strict=True
@@ -271,5 +271,5 @@ def test_training_the_small_networks_writes_engines(labelled, tmp_path, monkeypa
     bundling.write_keypoints(trained, tmp_path / "keypoints.onnx")
     assert abs(Tracker(tmp_path / "eyes.int8.onnx").infer(portrait("a", "ahead")).primary.gaze.yaw) < 10
     for name, role in (("keypoints", "keypoints"), ("eyes", "gaze")):
-        assert_twins_agree(tmp_path / f"{name}.onnx")
+        assert_runs_in_core(tmp_path / f"{name}.onnx")
         assert Loader().open(tmp_path / f"{name}.onnx", role).record == Loader().bundled(name, role).record
