@@ -47,8 +47,8 @@ struct Job {
   Bordered from, to;
 };
 
-// The pixels whose sums fit the registers. AVX2 has 16 of those, and AVX-512 and NEON have 32.
-constexpr int tile_of(int lanes) { return lanes == 8 ? 6 : 8; }
+// The pixels whose sums stay in registers. With more, GCC spills one for NEON too.
+constexpr int tile_of(int lanes) { return lanes == 16 ? 8 : 6; }
 
 template <int kLanes>
 struct Kernel {
