@@ -16,11 +16,12 @@ from gazesdk_export.networks.keypoint_net import RECORD, SIZE, SPAN
 
 STORED_SIZE, STORED_SPAN = 144, 1.5 * SPAN  # finer than the network's crop, with room to shift
 # Deviations of a face's movement since the frame that placed the crop: pixels, log of scale, and degrees.
-SHIFT, ZOOM, TURN = 1.5, 0.04, 3.0
+# A network that had seen little change of scale would follow its crop's, and the two would swell together.
+SHIFT, ZOOM, TURN = 1.5, 0.06, 3.0
 JOLT_SHARE, JOLT = 0.15, 2.5
 COVERED_SHARE, MASKED_SHARE, GONE_SHARE = 0.22, 0.06, 0.06
-YAWNING_SHARE, YAWN_FALLS = 0.3, (0.1, 0.7)  # copies with the jaw dropped, and how far in eye distances
-GAPE_REPEATS, GAPE_FALLS = 3, (-0.03, 0.3)  # the same, of the few whose mouths are really open
+YAWNING_SHARE, YAWN_FALLS = 0.35, (0.1, 0.95)  # copies with the jaw dropped, and how far in eye distances
+GAPE_REPEATS, GAPE_FALLS = 4, (-0.03, 0.45)  # the same, of the few whose mouths are really open
 LIPS_IN_VIEW = 0.4
 TURNED_REPEATS = 3
 MASK_OUTLINE = [29, *range(2, 15)]
@@ -77,8 +78,8 @@ class FaceCrops(NamedTuple):
             # A mask or a hand is no yawn, whatever is behind it.
             mouths[row] = jaw_drop(keypoints) * ((covered[lips] == image[lips]).mean() > LIPS_IN_VIEW)
             image = filmed(_sunlit(covered, rng) if rng.random() < SUNLIT_SHARE else covered, HARSHNESS, rng)
-            # Face Mesh, which may have placed the crop, reads a dropped jaw short.
-            short = np.float32(rng.random()) * np.outer(FALL, keypoints[66] - keypoints[62])
+            # Face Mesh, which may have placed the crop, mostly reads a dropped jaw short.
+            short = np.float32(rng.uniform(-0.5, 1)) * np.outer(FALL, keypoints[66] - keypoints[62])
             slip = rng.standard_normal(4) * (JOLT if rng.random() < JOLT_SHARE else 1)
             x, y = SIZE / 2 + SHIFT * slip[:2]
             slipped = _core.turned_crop(x, y, np.exp(ZOOM * slip[2]), TURN * slip[3], SIZE, SIZE)
