@@ -22,7 +22,12 @@ CALM_TURN = 10.0  # degrees since the keyframe
 PARTED, OPEN = 0.2, 0.4
 # In a yawn the network is less sure, and the mesh's error spreads beyond the jaw. Neither is a lost face.
 YAWN_LOGIT, YAWN_APART = 1.5, 0.1
+WIDE = 0.8  # a yawn that the mesh fits as a larger face; each look would then widen its next crop
 JAW = [*range(4, 13), *range(48, 68)]
+
+
+def _gape(mouth: float) -> float:
+    return min((mouth - PARTED) / (OPEN - PARTED), 1) if mouth > PARTED else 0
 
 
 class Follower:
@@ -39,7 +44,7 @@ class Follower:
         landmarks, logit, similarity, thumbnail = self._follower.follow(
             frame, lens, anchor.landmarks, anchor.thumbnail, keyframe.offset
         )
-        if landmarks is None or not logit > keyframe.least_logit:
+        if landmarks is None or not logit > keyframe.least_logit - _gape(landmarks.mouth) * YAWN_LOGIT:
             return None, False, similarity
         turn = landmarks.turn_from(keyframe.yaw, keyframe.pitch)
         is_calm = keyframe.agreed and logit > SURE and turn <= CALM_TURN
@@ -52,7 +57,7 @@ class Follower:
         crop, estimate, logit, mouth = self._follower.estimate(frame, held.landmarks if held else fit)
         measured = _core.place_keypoints(fit.keypoints, np.linalg.inv(crop)) - estimate
         weights = np.ones(len(measured), np.float32)
-        gape = min(max((mouth - PARTED) / (OPEN - PARTED), 0), 1)
+        gape = _gape(mouth)
         weights[JAW], usable = 1 - gape, USABLE - gape * YAWN_LOGIT
         pixels = np.linalg.norm(measured, axis=1) @ weights / weights.sum() * math.hypot(*crop[0, :2])
         apart, is_doubted = float(pixels) / fit.pose.eye_distance, fit.presence < self._min_presence
@@ -66,6 +71,6 @@ class Follower:
         offset = before + share * weights[:, None] * (measured - before)
         joined = with_mouth(_core.place_keypoints(estimate + offset, crop))
         # The network may doubt what the mesh doubts, but must not come to doubt it more.
-        least_logit = min(logit - FADED, USABLE) if is_doubted else usable
+        least_logit = min(logit - FADED, USABLE) if is_doubted else USABLE
         agreed = apart <= AGREED and not is_doubted
         return joined, Keyframe(offset, least_logit, agreed, joined.pose.yaw, joined.pose.pitch)

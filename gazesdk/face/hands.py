@@ -32,6 +32,7 @@ HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES, FINGERS = 0, [5, 9, 13, 17], np.r_[6:9, 10:13, 14:17, 18:21]
 CHIN, MOUTH, EYES = 8, [62, 66], [68, 69]
 IN_FRONT, BELOW_EAR = 0.14, 0.4  # in head sizes, and in the way from the eyes to the chin
+ALONG_CHEEK = 0.14, 0.34  # head sizes from the ear
 # From wrist to knuckles, in head sizes. Any other hand is much nearer or farther.
 SMALLEST, LARGEST = 0.12, 0.9
 # The detector often misses a hand that lies across a profile. So past this many degrees of turn, the hand
@@ -120,10 +121,14 @@ def place_of(hands: tuple[Hand, ...], face: Landmarks) -> Place | None:
     points, size = face.keypoints[:, :2] @ [1, 1j], side(head_box(face.keypoints))
     right, up, _ = size * direction_of(face.pose.yaw, face.pose.pitch)
     ahead, down = complex(right, -up), points[CHIN] - points[EYES].mean()
-    # A hand covers a part from in front of it, and holds a phone lower than the ear, by the cheek.
+    # A hand covers a part from in front of it, and holds a phone lower than the ear, along the cheek.
     parts: list[tuple[Place, complex, float]] = [("mouth", points[MOUTH].mean() + IN_FRONT * ahead, COVERS)]
     parts += [("eyes", eye + IN_FRONT * ahead, COVERS) for eye in points[EYES]]
-    parts += [("ear", ear + IN_FRONT * ahead + BELOW_EAR * down, TOUCHES) for ear in points[EARS]]
+    parts += [
+        ("ear", ear + along * ahead + BELOW_EAR * down, TOUCHES)
+        for ear in points[EARS]
+        for along in ALONG_CHEEK
+    ]
     reached: list[tuple[float, Place]] = []
     for hand in hands:
         if SMALLEST <= abs(hand[KNUCKLES].mean() - hand[WRIST]) / size <= LARGEST:

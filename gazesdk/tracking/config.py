@@ -27,7 +27,7 @@ class Config:
     calm_seconds: float = 1.0
     steady_seconds: float = 3.0  # for a calm face whose thumbnail is also as alike as this
     steady_face: float = 0.92
-    early_seconds: float = 0.2  # when the face has turned, the mouth is wide, or the networks differ
+    early_seconds: float = 0.2  # when the face has turned, or the networks differ
     doubted_seconds: float = 0.3  # for a face that only the detector vouches for
     keyframes_per_second: float = 5.0  # the budget for each face
     urgent_share: float = 1.0  # of all tracks, how many may get a keyframe or a re-detection out of turn

@@ -9,6 +9,7 @@ from gazesdk import _core
 from gazesdk.arrays import Box
 from gazesdk.face.boxes import centre, holds
 from gazesdk.face.eyes import MIN_STATE_DISTANCE
+from gazesdk.face.following import WIDE
 from gazesdk.face.hands import surroundings
 from gazesdk.face.heads import head_box
 from gazesdk.face.location import Aspect
@@ -139,6 +140,8 @@ class Scheduler:
             return False
         if location.doubted:
             return waited >= config.doubted_seconds
+        if location.landmarks.mouth >= WIDE:
+            return waited >= config.steady_seconds
         if not location.calm or waited >= config.steady_seconds or before is None:
             return True
         return (

@@ -13,7 +13,7 @@ from gazesdk_export.networks.eye_net import HEIGHT, RECORD, WIDTH
 SHIFT, ZOOM, TURN = 2.0, 0.06, 2.0
 SMALLEST_SCALE = 0.28  # leaves the eyes 20 pixels apart
 NIGHT_SHARE, NIGHT_LEVELS = 0.3, (5, 40)  # of the harshness; and the picture's mean then
-LEAST_SIGNAL = 3.0  # its mean over its noise; with less, no eye is left to learn from
+LEAST_SIGNAL = 4.0  # its mean over its noise; with less, no eye is left to learn from
 _LEVELS = np.linspace(0, 1, 256)
 _CROPPER = cropper_for(RECORD.input)
 _NOISE = np.random.default_rng(0).standard_normal((512, 512), np.float32)

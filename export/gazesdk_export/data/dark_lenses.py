@@ -6,8 +6,8 @@ import numpy as np
 from gazesdk.arrays import Pixels, Tensor
 
 SCENE_WIDTH, SCENE_HEIGHT = 128, 96  # pixels of the band
-PLAIN_SHARE = 0.2  # lenses that mirror next to nothing
-PHOTO_SHARE = 0.4
+PLAIN_SHARE = 0.25  # lenses that mirror next to nothing
+PHOTO_SHARE = 0.25
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
@@ -15,10 +15,10 @@ def paint_dark_lenses(band: Pixels, eyes: Tensor, photo: Pixels, rng: np.random.
     """`eyes` holds two points, the image's left first. The `photo` may show in the cabin's windows."""
     rows, columns = (np.arange(length, dtype=np.float32) for length in band.shape)
     rows, level = rows[:, None], min(1.2 * cv2.mean(band)[0] + 5, 255)
-    centres = eyes + rng.normal((0, 3), (4, 3))
+    centres = eyes + rng.normal((0, 3), (6, 4))  # the keypoints are unsure of eyes that they cannot see
     # Seen from one side, the near lens is the wider.
     widths = (
-        max(eyes[1, 0] - eyes[0, 0], 20) * rng.uniform(0.35, 0.48) * (1 + rng.normal(0, 0.12) * np.r_[1, -1])
+        max(eyes[1, 0] - eyes[0, 0], 20) * rng.uniform(0.35, 0.48) * (1 + rng.normal(0, 0.17) * np.r_[1, -1])
     )
     height, power = rng.uniform(12, 30), np.float32(rng.uniform(2, 4))
     reach = np.minimum.reduce(
@@ -36,7 +36,7 @@ def paint_dark_lenses(band: Pixels, eyes: Tensor, photo: Pixels, rng: np.random.
     )
     gleam = rng.uniform(0, 0.08) if rng.random() < PLAIN_SHARE else rng.uniform(0.25, 1.3)
     graded = 1 + rng.uniform(0, 0.8) * (rows - centres[0, 1]) / len(band)
-    lens = level * rng.uniform(0.03, 0.5) * graded + gleam * np.where(columns < middle, left, right)
+    lens = level * rng.uniform(0.03, 0.6) * graded + gleam * np.where(columns < middle, left, right)
 
     rim = rng.uniform(0.03, 0.2)
     bridge = (abs(rows - centres[0, 1] + 0.4 * height) < 15 * rim) & (

@@ -20,9 +20,9 @@ STATES_FILE = Path(__file__).with_name("eye_states.csv")
 REPEATS = {"shut": 8, "open": 3, "hidden": 3, "tinted": 8}  # "lowered" and "unsure" teach nothing
 # openpilot and Face Landmarker settle the unsure ones, by the mean of their chances. They read a look down
 # as shut, so they have no say once the head is lower than LEVEL_PITCH.
-SURELY_SHUT, MAYBE_SHUT, SURE_SUNGLASSES, LEVEL_PITCH = 0.52, 0.4, 0.9, -25.0
+SURELY_SHUT, MAYBE_SHUT, LEVEL_PITCH = 0.52, 0.4, -25.0
+SURE_SUNGLASSES, MAYBE_SUNGLASSES = 0.9, 0.5
 SURELY_OPEN = 0.22  # however narrow the eyes are
-NOT_SHUT = 0.3  # an unsure eye that they do not call shut is too blurred or dark to read
 MAX_TEACHER_DOUBT = 18.0  # degrees between its answers for a face and for its mirror
 # Degrees that its yaw and pitch move per true degree. On our renders they are 0.92 and 0.61.
 TEACHER_SLOPES = (0.92, 0.7)
@@ -68,7 +68,9 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
     detail = np.array([_detail(band) for band in image])
     sharp, unsure = detail > np.quantile(detail, BLURRED_SHARE), state == "unsure"
     state[unsure & (shut_chance > SURELY_SHUT) & (head[:, 1] > LEVEL_PITCH)] = "shut"
-    state[unsure & ((sunglasses > SURE_SUNGLASSES) | (shut_chance < NOT_SHUT))] = "hidden"
+    # An unsure eye that they do not call shut is too blurred or dark to read.
+    state[unsure & ((sunglasses > SURE_SUNGLASSES) | (shut_chance < MAYBE_SHUT))] = "hidden"
+    state[(state == "usual") & (sunglasses > MAYBE_SUNGLASSES)] = "unsure"
     shut, hidden, is_open = state == "shut", state == "hidden", np.isin(state, ["open", "tinted"])
     is_open |= (state == "usual") & (shut_chance < SURELY_OPEN)
     clear, facing = is_open | (state == "usual"), np.abs(head[:, 0]) < MAX_HEAD_YAW
@@ -83,7 +85,7 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
     # What is left is their expected gaze, given that some of them only seem to look into the lens.
     gaze[at_lens] *= 1 - chance_at_lens(gaze, head, trusted)[at_lens, None]
 
-    ones = np.ones_like(gaps)
+    ones, in_view = np.ones_like(gaps), facing[:, None] | (head[:, :1] * (1, -1) > 0)  # both, or the near one
     least = np.interp(gaps, [NARROW_GAP - 0.1, OPEN_GAP, 1], [0, 0.7, 0.9])
     least *= (clear & (shut_chance < MAYBE_SHUT))[:, None]
     least = np.maximum(least, 0.6 * (is_open[:, None] & (gaps == gaps.max(axis=1, keepdims=True))))
@@ -96,7 +98,7 @@ def read_labelled(path: Path, earlier: EyeNet | None) -> Labelled:
         least_openness=least.astype(np.float32),
         most_openness=ones * ~shut[:, None],
         visible=ones * ~hidden[:, None],
-        visible_weight=0.5 * ones * (hidden | (facing & (state != "unsure")))[:, None],
+        visible_weight=0.5 * ones * (hidden[:, None] | (in_view & (state != "unsure")[:, None])),
     )
     plain = facing & clear & sharp & (gaps.min(axis=1) > OPEN_GAP)
     return Labelled(labelled, outlines, repeats, np.flatnonzero(plain), np.flatnonzero(at_lens))

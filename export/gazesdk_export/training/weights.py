@@ -34,7 +34,7 @@ PORTRAITS, PORTRAITS_PER_PART, MEAN_FACE_PORTRAITS = 40_000, 2500, 8000
 EYE_SHARDS, EYE_SEED, HEAD_CLIPS = 14, 7, 800
 EYE_ROUNDS = (
     (Schedule(3000), Recipe()),
-    (Schedule(12_000, seed=1), Recipe()),
+    (Schedule(32_000, seed=1), Recipe()),
     (
         Schedule(2500, 8e-4, seed=3),
         Recipe((66, 40, 2, 20), shut_weight=4, doubt_kept=0),
