@@ -118,6 +118,8 @@ class Locator:
                     fit, last, held = other, None, None
                 else:
                     head = None
+            elif is_wrong and eyes and head.facing >= _WELL_FACING and not _is_upside_down(head, fit):
+                head = None  # it shows no ear for the mesh to settle on, so long hair has misled it
             elif is_wrong or (is_doubted and not eyes):
                 fit = None
         if head and not fit:
@@ -172,11 +174,14 @@ class Locator:
 
 
 def _contradicts(head: WholeHead, fit: Landmarks) -> bool:
-    pose, slope = fit.pose, math.radians(fit.pose.eye_slope)
-    (left_x, _, right), (left_y, _, up), (_, _, toward) = head.rotation.tolist()
-    is_upside_down = left_x * math.cos(slope) - left_y * math.sin(slope) < REVERSED
     limit = math.radians(min(max(CONTRADICTION, CONTRADICTION_SIGMAS * head.sigma), 180))
-    return is_upside_down or bool(direction_of(pose.yaw, pose.pitch) @ [right, up, toward] < math.cos(limit))
+    cosine = direction_of(fit.pose.yaw, fit.pose.pitch) @ head.rotation[:, 2]
+    return _is_upside_down(head, fit) or bool(cosine < math.cos(limit))
+
+
+def _is_upside_down(head: WholeHead, fit: Landmarks) -> bool:
+    (left_x, left_y, _), slope = head.rotation[:, 0].tolist(), math.radians(fit.pose.eye_slope)
+    return bool(left_x * math.cos(slope) - left_y * math.sin(slope) < REVERSED)
 
 
 def _anchor(frame: _core.Frame, landmarks: Landmarks, head: WholeHead | None = None) -> Anchor:
