@@ -11,9 +11,11 @@ from gazesdk.result import Face
 LIPS = slice(48, 60, 3)  # of the keypoints: a corner, the top, the other corner, the bottom
 
 
-def _is_round(face: Face, aspect: float) -> bool:
+def _aspect(face: Face) -> float:
+    """The lips' height over their width."""
     left, top, right, bottom = face.keypoints[LIPS].tolist()
-    return math.dist(top, bottom) >= aspect * math.dist(left, right)
+    width = math.dist(left, right)
+    return math.dist(top, bottom) / width if width else math.inf
 
 
 class Mouth:
@@ -29,7 +31,7 @@ class Mouth:
 
     def _begin(self) -> None:
         self._excess = 0.0  # how far the mouth has been past `wide` in this spell, summed over time
-        self._round_seconds = 0.0
+        self._roundness = 0.0  # the same, of how far the lips have been rounder than `flat`
         self._gaped = False
 
     def read(self, seen: Evidence, turned: bool) -> bool:
@@ -49,15 +51,16 @@ class Mouth:
             self._begin()
         if by_hand and spell.ongoing:  # it hides the widest part, and is itself a sign
             self._excess, self._gaped = max(self._excess, 0.0), True
-            self._round_seconds += step
-        elif face and is_open and face.reliable:
-            self._excess += (width - rules.wide) * seen.face_step
-            self._gaped |= width >= rules.wide
-            self._round_seconds += seen.face_step * _is_round(face, signs.round)
+            self._roundness += step
+        elif face and is_open:
+            self._roundness += seen.face_step * min(max(_aspect(face) - signs.flat, 0.0), 1.0)
+            if face.reliable:
+                self._excess += (width - rules.wide) * seen.face_step
+                self._gaped |= width >= rules.wide
         # Speech touches `wide` now and then; a yawn is that wide on average, or goes on unbroken.
         is_wide = spell.reached(rules.seconds) and self._excess >= 0
         is_long = self._half_open.reached(rules.half_open_seconds)
-        if (is_wide or is_long) and self._round_seconds >= signs.round_seconds:
+        if (is_wide or is_long) and self._roundness >= signs.roundness:
             seen.yawn = spell.seconds
         elif spell.active:
             seen.yawn = None

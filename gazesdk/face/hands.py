@@ -27,6 +27,7 @@ MIN_PALM, MIN_PRESENCE, MAX_HANDS = 0.18, 0.5, 2
 # Hands in infrared score as low as an ear or a headrest does, so weak detections are checked too. One that
 # proves false is not checked again for so many seconds, while it scores and looks much the same.
 FALSE_PALM_SECONDS, SURE_PALM, SAME_PALM = 6.0, 0.7, 0.7
+LOST_SECONDS = 1.5
 PALM_SPAN, PALM_LEAD = 2.6, 0.5  # from a palm to its hand's crop, as in MediaPipe's graph
 HAND_SPAN = 1.7  # the same, from a hand's own points
 WRIST, KNUCKLES, FINGERS = 0, [5, 9, 13, 17], np.r_[6:9, 10:13, 14:17, 18:21]
@@ -56,6 +57,11 @@ class Hands(NamedTuple):
     hands: tuple[Hand, ...] = ()
     place: Place | None = None
     false_palms: tuple[FalsePalm, ...] = ()
+    at_face: float = -math.inf  # when one last had a place
+
+    def is_expected(self, now: float) -> bool:
+        """The networks often lose a hand that is still there."""
+        return self.place is not None or now - self.at_face < LOST_SECONDS
 
 
 class HandReader:
@@ -67,7 +73,8 @@ class HandReader:
         """A hand that is at the face is followed. Without one, the detector looks for any."""
         head = head_box(face.keypoints)
         hands = self._fitted(frame, [_around_hand(hand) for hand in last.hands if last.place])
-        false_palms = [palm for palm in last.false_palms if now - palm.time < FALSE_PALM_SECONDS]
+        remembered = () if last.is_expected(now) else last.false_palms
+        false_palms = [palm for palm in remembered if now - palm.time < FALSE_PALM_SECONDS]
         if not (place := place_of(hands, face)):
             hands = self._detected(frame, head, false_palms, now)
             place = place_of(hands, face)
@@ -75,7 +82,9 @@ class HandReader:
             guessed = self._fitted(frame, [_at_near_ear(face, side(head))])
             hands = self._fitted(frame, [_around_hand(hand) for hand in guessed])
             place = place_of(hands, face)
-        return Hands(now, surroundings(frame, head), hands, place, tuple(false_palms))
+        return Hands(
+            now, surroundings(frame, head), hands, place, tuple(false_palms), now if place else last.at_face
+        )
 
     def _detected(
         self, frame: _core.Frame, head: Box, false_palms: list[FalsePalm], now: float

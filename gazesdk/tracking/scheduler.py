@@ -108,7 +108,7 @@ class Scheduler:
         return chosen
 
     def wants_hands(self, frame: _core.Frame, track: Track) -> bool:
-        config, (time, before, _, place, _), now = self._config, track.hands, self._now + EPSILON
+        config, hands, now = self._config, track.hands, self._now + EPSILON
         landmarks = track.face.location.landmarks
         if (
             now < track.surroundings_checked + config.hand_seconds
@@ -116,10 +116,14 @@ class Scheduler:
         ):
             return False
         track.surroundings_checked = self._now
+        before, is_expected = hands.surroundings, hands.is_expected(now)
         alike = (
             -1 if before is None else correlation(surroundings(frame, head_box(landmarks.keypoints)), before)
         )
-        return any(alike < least and (place or now >= time + seconds) for least, seconds in config.hand_turns)
+        return any(
+            alike < least and (is_expected or now >= hands.time + seconds)
+            for least, seconds in config.hand_turns
+        )
 
     def persons(self, boxes: Sequence[Box]) -> Sequence[Box]:
         """Of a detector's boxes in which no head is known, one a frame."""

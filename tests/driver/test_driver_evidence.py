@@ -209,9 +209,12 @@ def test_hands(drive, script, raised):
     assert drive(AHEAD, *script, (1, ROAD)).causes == raised
 
 
-@pytest.mark.parametrize(("lips", "raised"), [(0.9, set()), (1.1, {"yawn"})])
-def test_a_laugh_is_too_flat_for_a_yawn(drive, lips, raised):
-    assert set(drive(AHEAD, (4, {"mouth": 0.75, "lips": lips})).raised) == raised
+@pytest.mark.parametrize(
+    ("seconds", "lips", "raised"),
+    [(4, 0.9, set()), (4, 1.1, {"yawn"}), (2.6, 0.95, set()), (4, 0.95, {"yawn"}), (9, 0.8, set())],
+)
+def test_a_laugh_is_too_flat_or_too_brief_for_a_yawn(drive, seconds, lips, raised):
+    assert set(drive(AHEAD, (seconds, {"mouth": 0.75, "lips": lips})).raised) == raised
 
 
 @pytest.mark.parametrize(

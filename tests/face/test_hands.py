@@ -1,6 +1,7 @@
 """`Tracker(hands=True)`, on renders."""
 
 import cv2
+import numpy as np
 import pytest
 
 import gazesdk
@@ -54,3 +55,18 @@ def test_a_weak_palm_that_proved_false_is_not_checked_again_at_once(monkeypatch,
         runs.clear()
         last = reader.read(_core.Frame(image), face, last, seconds)
         assert (len(runs), last.place) == (expected, None)
+
+
+def test_a_hand_that_the_networks_lose_is_sought_again_at_once(monkeypatch):
+    tracker, call, read = gazesdk.Tracker(hands=True), turned("hand_ear"), HandReader._fitted
+    places = []
+    for n in range(4):
+        monkeypatch.setattr(HandReader, "_fitted", (lambda *_: ()) if n == 1 else read)
+        noisy = cv2.add(
+            call,
+            cv2.resize(
+                np.random.default_rng(n).integers(50, size=(8, 8, 3), dtype=np.uint8), call.shape[1::-1]
+            ),
+        )
+        places.append(tracker.infer(noisy, n / 4).primary.hand)
+    assert places == ["ear", None, "ear", "ear"]

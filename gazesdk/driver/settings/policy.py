@@ -146,8 +146,10 @@ class Mouth(Table, frozen=True):
     """What tells a yawn from speech, a laugh and a slack jaw (clips)."""
 
     begun: Seconds = 0.5  # longer than a syllable: if the face is covered now, it is a hand over a yawn
-    round: Positive = 1  # the lips' height over their width; a laugh or a sung note stays wider than tall
-    round_seconds: Seconds = 0.45
+    # A laugh or a sung note is flatter than a yawn, or briefer. So the lips' height over their width counts
+    # for what it passes the first by, times the seconds, until that reaches the second.
+    flat: Positive = 0.8
+    roundness: Seconds = 0.45
 
 
 class Glance(Table, frozen=True):
