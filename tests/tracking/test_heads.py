@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import gazesdk
-from gazesdk.angles import angle_between
+from gazesdk.angles import angle_between, direction_of
 from gazesdk.camera import lens_for
 from gazesdk.engines.loading import Loader
 from gazesdk.face.heads import head_box
 from gazesdk.face.keypoints import MeshFitter
+from gazesdk.face.whole_head import HeadReader, rotation_of
 from pictures import noisy, portrait, scene, still, turned
 
 WITHIN = 30  # degrees
@@ -102,6 +103,17 @@ def test_a_persons_box_leads_to_a_head_too_small_for_the_search():
 def test_a_face_upside_down_is_read_so_or_not_vouched_for(tracker, person):
     face = still(tracker, portrait(person, "ahead")[::-1, ::-1], boxes=[(70, 60, 220, 230)])
     assert not face.reliable or abs(face.head.roll) > 150
+
+
+@pytest.mark.parametrize(("yaw", "source"), [(42, "face"), (100, "body")])
+def test_the_head_network_overrules_a_clear_face_only_with_a_head_that_is_turned_far(
+    monkeypatch, tracker, yaw, source
+):
+    rotation, read = rotation_of(np.float32(direction_of(yaw, 0)), np.float32([0, 1, 0])), HeadReader._run
+    monkeypatch.setattr(
+        HeadReader, "_run", lambda *a, **k: read(*a, **k)._replace(rotation=rotation, sigma=8)
+    )
+    assert still(tracker, portrait("a", "ahead")).head.source == source
 
 
 def test_a_box_with_nobody_in_it_has_no_direction(tracker):
