@@ -7,7 +7,7 @@
 
 namespace gazesdk {
 
-constexpr double kMinVisibility = 0.5, kClearVisibility = 0.85;
+constexpr double kMinVisibility = 0.5, kClearVisibility = 0.7;
 constexpr double kShut = 0.25;  // openness below which the lid hides the pupil
 
 using Gaze = Vec3;                   // yaw, pitch and sigma in degrees

@@ -26,6 +26,7 @@ class Glance:
         self._zone: Zone | None = None
         self._gaze: Angles | None = None
         self.head_rise = self._pitch = 0.0  # the head's pitch from its usual one, and from the camera
+        self._last_rise = 0.0
         self._low_seconds = self._deep_seconds = 0.0  # of low lids, and of an open-eyed gaze far down
         self._sank = False  # the head or the gaze, before the lids
         self._on_its_way = 0.0  # seconds of that sinking which still read as the road
@@ -50,6 +51,7 @@ class Glance:
     def read_head(self, driver: Occupant, head: Angles | None) -> None:
         rules, (yaw, pitch), self._pitch = self._rules, head or (0.0, 0.0), driver.face.head.pitch
         # What hides the eyes behind the lids is the pitch from the line to the camera, not from the road.
+        self._last_rise = self.head_rise
         self.head_rise = self._pitch - self._upright if self._posture_seconds else 0.0
         down, reliable = -min(pitch, self.head_rise), driver.face.reliable
         # A head that hangs far down has hardly any yaw to measure.
@@ -70,7 +72,9 @@ class Glance:
             self._low_seconds = was_low + seen.face_step if shut or (openness or 0) < self._lids.low else 0.0
         if gaze is None:
             return False
-        sinking = self.head_rise <= -rules.head_sinking
+        # The head's angles are smoothed and the lids are not, which would put the lids first in a close race.
+        lag = (self.head_rise - self._last_rise) * rules.head_lag / max(seen.face_step, rules.head_lag)
+        sinking = self.head_rise + min(lag, 0.0) <= -rules.head_sinking
         if not shut and openness is not None and openness >= rules.wide_open:
             self._sank = sinking or gaze[1] <= -rules.gaze_sinking
             self._deep_seconds = self._deep_seconds + seen.face_step if gaze[1] <= -rules.gaze_down else 0.0

@@ -19,6 +19,7 @@ from gazesdk.result import Eyes, Head, Viewing
 
 MIN_PRESENCE = 0.5
 SHORT_BY = 25.0  # degrees from the head network, by which Face Mesh has no more say in a profile
+BOTH_EYES_SHARE = 0.7  # its say in the yaw while the far eye is in view, which it is not in a true profile
 MIN_LOW_RESOLUTION_DISTANCE = 10  # pixels between the eyes; down to this, they add to what the head tells
 EYES_MEMORY = 1.0  # seconds
 LOW_RESOLUTION_FRAMES = 6  # from one reading of such eyes to the next
@@ -106,7 +107,7 @@ class Measurer:
             gaze,
             from_eyes,
             None if reading.gaze else self._low_resolution_gaze(at.frame, face, location),
-            None if by_face else (*_whole_head(location, gaze), has_face),
+            None if by_face else (*_whole_head(location, reading.eyes, gaze), has_face),
             at.timestamp,
         )
         if reading.gaze:
@@ -163,7 +164,7 @@ def _subjects(found: dict[FaceState, Location], readings: list[EyeReading]) -> l
     return subjects
 
 
-def _whole_head(location: Location, gaze: Sequence[float] | None) -> tuple[list[float], float]:
+def _whole_head(location: Location, eyes: Eyes, gaze: Sequence[float] | None) -> tuple[list[float], float]:
     """Yaw, pitch and roll where the face does not give them, and their sigma."""
     pose, head = location.landmarks.pose, location.head
     if head is None or location.aspect is Aspect.FACE:
@@ -173,7 +174,12 @@ def _whole_head(location: Location, gaze: Sequence[float] | None) -> tuple[list[
     # Where a profile begins, the two networks are about as good. Further round, the mesh falls behind.
     across, up = pose.yaw - yaw, pose.pitch - pitch
     share = min(max(1 - math.hypot(across, up) / SHORT_BY, 0), 0.5) * (location.aspect is Aspect.PROFILE)
-    return [yaw + share * across, pitch + share * up, pose.roll], head.sigma
+    has_both_eyes = eyes.left is not None and eyes.right is not None
+    return [
+        yaw + (BOTH_EYES_SHARE if has_both_eyes else share) * across,
+        pitch + share * up,
+        pose.roll,
+    ], head.sigma
 
 
 def is_confirmed(location: Location, eyes: Eyes) -> bool:

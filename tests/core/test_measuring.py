@@ -129,7 +129,7 @@ def test_eyes_are_read_in_batches_of_any_size(seed, slots):
         bins, angles, rows, [sigma] = (values[index] for values in answers.values())
         np.testing.assert_array_equal(seen[index], cropper.cut(frame, crop))
         assert eyes[::-1] == pytest.approx([row[2] if row[3] >= 0.5 else None for row in rows])
-        assert is_clear == (rows[:, 3].max() >= 0.85)
+        assert is_clear == (rows[:, 3].max() >= 0.7)
         visible = [eye for eye in eyes if eye is not None]
         assert closed == (bool(visible) and max(visible) < 0.25)
         if visible:

@@ -15,7 +15,6 @@ from gazesdk_export.data.dark_lenses import paint_dark_lenses
 from gazesdk_export.render.arrays import disc_points
 
 LIT_PUPIL_SHARE, OPEN_ENOUGH, DARK_LENS_SHARE = 0.16, 0.5, 0.045
-DARK_LENS_WEIGHT = 2.5  # a lens that passes for an open eye would hide a sleeper
 PUPIL_RADII = (1.5, 4.8)  # pixels: 1.3 to 4.2 mm
 OPAQUE = 0.75  # what lets less through than this hides what is behind it
 COVERED = (0.55, 0.85)  # shares of the eye's middle over which it goes from visible to hidden
@@ -26,7 +25,7 @@ _EYE_MIDDLE = disc_points(24) * (9, 5)
 Painter = Callable[[Pixels, Tensor, np.random.Generator], tuple[float, float]]
 
 
-def add_nuisances(bands: Bands, scenes: Pixels, rng: np.random.Generator) -> None:
+def add_nuisances(bands: Bands, scenes: Pixels, lens_weight: float, rng: np.random.Generator) -> None:
     """In place, to some of the bands and their targets. `scenes` are pictures for dark lenses to mirror."""
     readable = (bands.least_openness > OPEN_ENOUGH) & (bands.visible > 0.5)
     for row in np.flatnonzero(rng.random(len(readable)) < LIT_PUPIL_SHARE):
@@ -34,7 +33,7 @@ def add_nuisances(bands: Bands, scenes: Pixels, rng: np.random.Generator) -> Non
     for row in np.flatnonzero(rng.random(len(readable)) < DARK_LENS_SHARE):
         paint_dark_lenses(bands.image[row], bands.pupils[row], scenes[rng.integers(len(scenes))], rng)
         _hide(bands, row, np.ones(2, np.float32))
-        bands.visible_weight[row] = DARK_LENS_WEIGHT
+        bands.visible_weight[row] = lens_weight
     for paint, share in _PAINTERS:
         for row in np.flatnonzero(rng.random(len(readable)) < share):
             _hide(bands, row, covered(bands.image[row], bands.pupils[row], paint, rng))

@@ -23,8 +23,8 @@ SIGMA_SHARE = 0.68
 UNSEEN_ERROR = 4.5  # degrees; what the network and its labels get wrong alike, training cannot show
 # Eyes between these teach the classifier nothing: a slit looks the same whichever it is called.
 SHUT_OPENNESS, OPEN_OPENNESS = 0.2, 0.55
-# A crop's mean level, between which the extra weight on "shut" sets in. In the dark most doubt is noise, and
-# dark skin gets there first: to settle it as "shut" would give those drivers the false alarms.
+# Between these mean levels, a crop goes from `dark_shut_weight` to `shut_weight`. In the dark most doubt is
+# noise, and dark skin gets there first: to settle it as shut would give those drivers the false alarms.
 DARK, LIT = 15.0, 45.0
 
 
@@ -32,6 +32,8 @@ class Recipe(NamedTuple):
     counts: tuple[int, int, int, int] = (56, 48, 2, 22)  # in a batch, of each of those four
     shut_weight: float = 6.0  # one eye in four is shut, and missing one costs more than a false blink
     dark_shut_weight: float = 1.0
+    lens_weight: float = 2.5  # a dark lens that passes for an open eye would hide a sleeper
+    steadiness: float = 0.06  # more of it steadies the gaze, and shortens its slope
     # Of the gaze that is read in those who may not look into the lens, the share that their labels keep.
     # Keeping it teaches small changes of pitch. Dropping it teaches that the shape of a lid is no gaze.
     doubt_kept: float = 1.0
@@ -45,22 +47,19 @@ def drawn_batch(
     drawn = [bands.take(own) for bands, own in zip(sources, rows, strict=True)]
     drawn.append(lookers.drawn(recipe.counts[-1], recipe.doubt_kept, rng))
     bands = joined(drawn)
-    add_nuisances(bands, sources[2].image, rng)
+    add_nuisances(bands, sources[2].image, recipe.lens_weight, rng)
     return augmented(bands, np.repeat(HARSHNESS, recipe.counts), rng)
 
 
 def batch_losses(model: EyeNet, recipe: Recipe, crops: Floats, targets: Bands) -> dict[str, Tensor]:
     with cpu_autocast():
         outputs = model(torch.from_numpy(crops))
-    shut_weight = np.interp(
-        crops.mean(axis=(2, 3)), (DARK, LIT), (recipe.dark_shut_weight, recipe.shut_weight)
-    )
-    return eye_losses(outputs, targets, torch.from_numpy(shut_weight).float(), recipe.counts[0])
+    light = np.interp(crops.mean(axis=(2, 3)), (DARK, LIT), (0, 1)).astype(np.float32)
+    return eye_losses(outputs, targets, recipe, torch.from_numpy(light))
 
 
-def eye_losses(
-    outputs: EyeOutputs, targets: Bands, shut_weight: Tensor, first_real: int
-) -> dict[str, Tensor]:
+def eye_losses(outputs: EyeOutputs, targets: Bands, recipe: Recipe, light: Tensor) -> dict[str, Tensor]:
+    """`light` is 0 for each crop that is dark, and 1 for each that is lit."""
     _, gaze, gaze_weight, head, pupils, least, most, visible, visible_weight = map(torch.from_numpy, targets)
     logits = torch.stack([outputs.yaw, outputs.pitch], dim=1)
     soft_bins = (-0.5 * ((BIN_CENTRES - gaze[..., None]) / SOFT_BIN_DEGREES) ** 2).softmax(2)
@@ -72,16 +71,17 @@ def eye_losses(
     pinball = torch.maximum(SIGMA_SHARE * excess, (SIGMA_SHARE - 1) * excess)
     # Openness is clamped when it is read, so nothing is lost past 0 or 1.
     outside = (least - outputs.openness).relu() * (least > 0) + (outputs.openness - most).relu() * (most < 1)
+    shut_weight = recipe.dark_shut_weight + light * (recipe.shut_weight - recipe.dark_shut_weight)
     is_shut, is_open = most <= SHUT_OPENNESS, least >= OPEN_OPENNESS
     shut = functional.binary_cross_entropy_with_logits(
         outputs.shut, is_shut.float(), shut_weight * is_shut + is_open
     )
     visibility = functional.binary_cross_entropy_with_logits(outputs.visibility, visible, visible_weight)
-    twice = slice(first_real, first_real + 2 * TWICE)
+    twice = slice(recipe.counts[0], recipe.counts[0] + 2 * TWICE)
     first, second = (angles - gaze)[twice].chunk(2)  # less the label, which turns with each crop
     readable = (least[twice].amax(1) > 0).reshape(2, TWICE).all(0)
     return {
-        "steadiness": 0.06 * (readable * (first - second).norm(dim=1)).mean(),
+        "steadiness": recipe.steadiness * (readable * (first - second).norm(dim=1)).mean(),
         "bins": 0.3 * (gaze_weight * bins).mean(),
         "gaze": 0.35 * (gaze_weight * error).mean(),
         "sigma": 0.5 * ((gaze_weight > 0) * pinball).mean(),

@@ -25,6 +25,7 @@ ROUNDS = (
     (Schedule(1000, 6e-3), 0),
     (Schedule(3500, 5e-3, seed=1), 9000),
     (Schedule(9500, 4e-3, seed=2), 40000),
+    (Schedule(12_000, 3e-3, seed=4), 40000),
 )
 DETECTOR = Schedule(5000, 6e-3, seed=3)
 
@@ -44,14 +45,14 @@ def train_heads(
         if count:
             write_float(model, head_net.RECORD, work / "teacher.onnx")
             reader = HeadReader(Loader().open(work / "teacher.onnx", "head"))
-            is_last = number == len(ROUNDS) - 1
+            is_late = count == ROUNDS[-1][1]
             people = pointing_sprites(pointing, POINTING_PEOPLE, reader, Matte(wheel))
             turned = Sprites.stored(work / f"pointing-{number}.sprites", people)
-            gain = profile_gain(turned, reader) if is_last else None
+            gain = profile_gain(turned, reader) if is_late else None
             portraits_seen = portrait_sprites(photos[:count], reader, renders, gain, number)
             faces = Sprites.stored(work / f"portraits-{number}.sprites", portraits_seen)
             sources[1:] = [Source(faces, 0.23, 5), Source(turned, 0.09, 8)]
-            if is_last:  # rare views, which Face Mesh takes for upright faces
+            if is_late:  # rare views, which Face Mesh takes for upright faces
                 throats = Sprites.stored(work / "throats.sprites", rendered(files, THROATS_PER_FILE, 1, True))
                 sources += [Source(throats, 0.05), Source(turned.where(turned.head[:, 1, 2] > 0.6), 0.02, 8)]
                 sources += [Source(faces, 0.05, 5, roll=180), Source(renders, 0.015, roll=180)]

@@ -36,8 +36,8 @@ EYE_ROUNDS = (
     (Schedule(3000), Recipe()),
     (Schedule(32_000, seed=1), Recipe()),
     (
-        Schedule(2500, 8e-4, seed=3),
-        Recipe((66, 40, 2, 20), shut_weight=4, doubt_kept=0),
+        Schedule(2500, 8e-4, seed=2),
+        Recipe((50, 44, 2, 32), dark_shut_weight=0.5, lens_weight=1, steadiness=0.15, doubt_kept=0.3),
     ),
 )
 KEYPOINTS = Schedule(15_000, 8e-3)

@@ -162,6 +162,7 @@ class Glance(Table, frozen=True):
     upright_bias: Positive = 3  # looks down pull a plain mean low, so a higher head counts for more
     wide_open: Share = 0.8  # of the open-eye level: lids that do not yet drag the gaze (clips)
     head_sinking: Degrees = 8  # on its way down (clips)
+    head_lag: Seconds = 0.05  # of the tracker's smoothing
     gaze_sinking: Degrees = 15
     head_down: Degrees = 15  # from here the lids hide the eyes from a level camera (clips)
     gaze_down: Degrees = 25  # and from here with the head still; closing lids drag it by 17 (clips)

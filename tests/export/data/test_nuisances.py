@@ -42,7 +42,7 @@ def test_a_covered_eye_is_taught_as_neither_open_nor_shut(openness):
         pupils,
         *(ones * x for x in (openness, openness, 1, 1)),
     )
-    nuisances.add_nuisances(bands, skin[None], np.random.default_rng(0))
+    nuisances.add_nuisances(bands, skin[None], 1, np.random.default_rng(0))
     hidden = bands.visible < 0.5
     assert 10 < hidden.all(axis=1).sum() < 100
     assert (bands.least_openness[hidden] == 0).all() and (bands.most_openness[hidden] == 1).all()
