@@ -12,7 +12,7 @@ constexpr double kMisread = 35;   // from the head network, past which a profile
 constexpr double kMaxSigma = 50;  // a head that is read no better than this has no known direction
 constexpr double kBacklash = 4;   // by which a reading may stray before `viewing` follows, so sectors hold
 // The keypoints show only the head. Their doubt about the gaze is this much, and grows by this share of their
-// distance from what the eyes say. So they move a measured gaze by less than that gaze's own sigma.
+// distance from what the eyes say. Each axis is weighed alone, so that a glance aside keeps no false pitch.
 constexpr double kHeadDoubt = 6, kDoubtPerDegree = 0.5;
 constexpr double kLowResolutionWeight = 0.3;
 
@@ -77,9 +77,12 @@ std::optional<Vec2> FaceFilter::viewing_of(const Gaze& head, const std::optional
                                            const Readings& readings, std::optional<double> seconds) {
   Vec2 angles;
   if (gaze) {
-    const double strayed = kDoubtPerDegree * apart(*gaze, head), sigma = (*gaze)[2];
-    const double doubt = kHeadDoubt * kHeadDoubt + strayed * strayed;
-    angles = between(*gaze, head, readings.from_eyes ? sigma * sigma / (doubt + sigma * sigma) : 0);
+    const double variance = readings.from_eyes ? (*gaze)[2] * (*gaze)[2] : 0;
+    for (int axis = 0; axis < 2; ++axis) {
+      const double gap = head[axis] - (*gaze)[axis], strayed = kDoubtPerDegree * gap;
+      angles[axis] =
+          (*gaze)[axis] + gap * variance / (kHeadDoubt * kHeadDoubt + strayed * strayed + variance);
+    }
   } else if (head[2] > kMaxSigma) {
     return std::nullopt;
   } else {

@@ -31,6 +31,7 @@ CONTRADICTION, CONTRADICTION_SIGMAS = 35.0, 2.5
 REVERSED = -0.3  # the cosine between the two networks' lines through the eyes, as the picture shows them
 READ_ONCE_SIGMA = 15.0  # degrees; a surer reading gains next to nothing from a second
 SURE_SIGMA = 18.0  # degrees; two eyes where the mesh put them outweigh a head that is read less well
+VAGUE_SIGMA = 36.0  # the same for one eye, as a turned face shows, if the mesh is sure too
 
 _WELL_FACING = math.cos(math.radians(48))  # nearer to a profile, a small change can make it one
 
@@ -111,7 +112,8 @@ class Locator:
         if fit and head:  # the eye network settles any dispute
             is_wrong, is_doubted = _contradicts(head, fit), fit.presence < self._min_presence
             eyes = self._eyes.count(frame, fit) if is_wrong or is_doubted or not head.faces_camera else None
-            if eyes == 2 and head.sigma > SURE_SIGMA:
+            has_one_eye = eyes == 1 and is_wrong and not is_doubted
+            if (eyes == 2 and head.sigma > SURE_SIGMA) or (has_one_eye and head.sigma > VAGUE_SIGMA):
                 # But eyes look much the same upside down, so the mesh is shown the head's view too.
                 other = self._refitted(frame, lens, head) if is_wrong else None
                 if other and other.presence > fit.presence:
@@ -137,10 +139,15 @@ class Locator:
         return fit if fit and fit.presence >= self._min_presence else None
 
     def _refitted(self, frame: _core.Frame, lens: _core.Lens, head: WholeHead) -> Landmarks | None:
-        """Face Mesh's fit from where a head puts its face, if the two then agree."""
+        """Face Mesh's fit from where a head puts its face, if the two then agree.
+
+        An unsure head can lead the mesh anywhere, so then a clear eye must bear them out.
+        """
         placed = self._fitter.mean_face(head.box, head.rotation, lens) if head.faces_camera else None
         fit = self._meshed(frame, lens, placed) if placed else None
-        return fit if fit and not _contradicts(head, fit) else None
+        if fit is None or _contradicts(head, fit):
+            return None
+        return fit if head.sigma <= SURE_SIGMA or self._eyes.read(frame, [fit])[0].is_clear else None
 
     def _head(self, frame: _core.Frame, box: Box, at_keyframe: bool = False) -> WholeHead | None:
         head = self._heads.read(frame, box)

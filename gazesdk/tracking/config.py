@@ -80,7 +80,7 @@ class Config:
     sure_detector: float = 0.5
     sure_mesh: float = 0.0
     witnessed_detector: float = 0.0  # with two eyes or a sure head in view
-    sure_head: float = 0.94  # the head network's presence
+    sure_head: float = 0.97  # the head network's presence
     # And its doubt in degrees, which is large for round things that are no heads. A head that shows its face
     # reads better than one that does not.
     witness_sigma: float = 28.0

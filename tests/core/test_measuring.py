@@ -185,7 +185,7 @@ def test_the_filter_joins_and_smooths_as_described(seed):
             view = np.array(gazes.update(gaze[:2], seconds))
             expected = [*view, gaze[2] if from_eyes and is_square else max(gaze[2], 20)]
             if from_eyes:
-                variances = 36 + math.dist(view, by_head) ** 2 / 4, expected[2] ** 2
+                variances = [36 + (view - by_head) ** 2 / 4, np.full(2, expected[2] ** 2)]
                 view = np.average([view, by_head], axis=0, weights=variances)
         if view is not None:
             last = view = view if last is None else view + (last - view) * min(4 / math.dist(view, last), 1)

@@ -137,7 +137,7 @@ def test_model_labels_overrule_the_teacher(labelled, tmp_path, monkeypatch):
     assert bands.gaze_weight[:4].tolist() == [0, 0, 0, 1]
     assert bands.most_openness[:4, 0].tolist() == [0, 1, 1, 1]
     assert (bands.least_openness[:4, 0] > 0).tolist() == [False, False, False, True]
-    assert (bands.visible[1].max(), bands.visible_weight[2].max()) == (0, 0)
+    assert bands.visible[1:3].max() == 0  # the teachers do not call the unsure one shut, so it cannot be read
 
 
 def test_a_mirrored_face_keeps_its_keypoints_in_order(labelled):
