@@ -31,9 +31,8 @@ class Layer(Struct, frozen=True):
     activation: Activation
 
     def arrays(self) -> tuple[NDArray[np.uint16], Tensor]:
-        return np.frombuffer(self.weights, np.uint16).reshape(self.shape), np.frombuffer(
-            self.bias, np.float32
-        )
+        weights = np.frombuffer(self.weights, np.uint16).reshape(self.shape)
+        return weights, np.frombuffer(self.bias, np.float32)
 
 
 class Layers(Struct, frozen=True):

@@ -149,6 +149,11 @@ def test_a_head_that_sinks_with_or_after_the_lids_is_asleep(drive, onset):
     assert set(trip.raised) == {"microsleep", "sleep"}
 
 
+def test_a_head_that_is_on_its_way_down_leads_the_lids_though_its_angles_lag(drive):
+    onset = (0.1, {"head": (0, -2)}), (0.1, {"eyes": 0.45, "gaze": (0, -28), "head": (0, -7)})
+    assert set(drive(AHEAD, *onset, (4, SHUT | {"head": (0, -22)})).raised) == {LONG, "looking_down"}
+
+
 def test_lids_that_stay_shut_when_the_head_comes_up_are_a_closure(drive):
     assert drive(AHEAD, OWL[0], (1, OWL[1]), (3.3, SHUT)).raised["sleep"] == about(7.2)
 
