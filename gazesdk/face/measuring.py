@@ -174,14 +174,14 @@ def _whole_head(location: Location, eyes: Eyes, gaze: Sequence[float] | None) ->
     # Where a profile begins, the two networks are about as good. Further round, the mesh falls behind.
     across, up = pose.yaw - yaw, pose.pitch - pitch
     share = min(max(1 - math.hypot(across, up) / SHORT_BY, 0), 0.5) * (location.aspect is Aspect.PROFILE)
-    has_both_eyes = eyes.left is not None and eyes.right is not None
-    return [
-        yaw + (BOTH_EYES_SHARE if has_both_eyes else share) * across,
-        pitch + share * up,
-        pose.roll,
-    ], head.sigma
+    yaw_share = BOTH_EYES_SHARE if _shows_both(eyes) else share
+    return [yaw + yaw_share * across, pitch + share * up, pose.roll], head.sigma
+
+
+def _shows_both(eyes: Eyes) -> bool:
+    return None not in (eyes.left, eyes.right)
 
 
 def is_confirmed(location: Location, eyes: Eyes) -> bool:
     """The mesh doubts a masked face, but two eyes where it put them bear it out."""
-    return location.landmarks.presence >= MIN_PRESENCE or None not in (eyes.left, eyes.right)
+    return location.landmarks.presence >= MIN_PRESENCE or _shows_both(eyes)

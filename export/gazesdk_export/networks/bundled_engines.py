@@ -89,7 +89,8 @@ class _Trunk(nn.Module):
         layers = list(with_norms_folded(trunk).modules())
         first, *rest = (layer for layer in layers if isinstance(layer, nn.Conv2d))
         [dense] = (layer for layer in layers if isinstance(layer, nn.Linear))
-        self.first, self.rest, self._plain = _over_columns(first), nn.ModuleList(rest), [first]
+        self.first, self.rest = _over_columns(first), nn.ModuleList(rest)
+        self._plain = [first]  # for the core; in a list, it stays out of the graph's parameters
         maps = height // first.stride[0], width // first.stride[0]
         self._unfolded = *maps, first.out_channels
         for layer in rest:

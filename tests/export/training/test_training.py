@@ -138,6 +138,8 @@ def test_model_labels_overrule_the_teacher(labelled, tmp_path, monkeypatch):
     assert bands.most_openness[:4, 0].tolist() == [0, 1, 1, 1]
     assert (bands.least_openness[:4, 0] > 0).tolist() == [False, False, False, True]
     assert bands.visible[1:3].max() == 0  # the teachers do not call the unsure one shut, so it cannot be read
+    monkeypatch.setattr(real_bands, "MAYBE_SHUT", 0.3)  # now they do not settle it, and it teaches nothing
+    assert real_bands.read_labelled(labelled, None).bands.visible_weight[2].max() == 0
 
 
 def test_a_mirrored_face_keeps_its_keypoints_in_order(labelled):
