@@ -95,11 +95,16 @@ def open_session(
             and MAY_SATURATE_KEY in session.get_modelmeta().custom_metadata_map
         ):
             return open_session(model, threads, batch, may_saturate=True)
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)  # glibc would keep the megabytes in which the file was parsed
+    release_memory()  # in which the file was parsed
     if threads != 1:
         _with_threads.add(session)
     return session
+
+
+def release_memory() -> None:
+    """glibc would keep the megabytes that a session has freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _size_of(path: Path) -> int:

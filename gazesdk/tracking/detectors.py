@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +11,14 @@ import numpy as np
 from gazesdk import _core
 from gazesdk.arrays import Box, Tensor
 from gazesdk.engines.loading import Loader
+from gazesdk.engines.onnx import release_memory
 from gazesdk.face.boxes import FaceBoxes, centre, holds, side
 from gazesdk.face.detection import SAME_FACE_IOU, Detection, Detector, Window
 from gazesdk.face.heads import face_within
 from gazesdk.tracking.config import Config
 
-# The wide detector is the far one with this share of its rows, for frames that would leave the rest empty.
-FAR, WIDE, WIDE_ROWS = "face_detector_far", "face_detector_wide", 2 / 3
+# The wide detector is the far one, less the rows that a wide frame leaves empty.
+FAR, WIDE = "face_detector_far", "face_detector_wide"
 TALL, HALF_WITH_OVERLAP = 1.2, 0.56
 UPPER_BODY, PERSON_SPAN = 1.5, 1.2  # the head is within so many widths of the top; the window around that
 FAR_WORK, HEAD_WORK = 3.0, 2.0  # for a square window, in passes of the near detector
@@ -75,17 +75,15 @@ class Detectors:
     """The near one sees large and half-covered faces, and the far one small faces. Both are needed."""
 
     def __init__(self, loader: Loader, config: Config) -> None:
-        @cache
-        def detector(name: str) -> Detector:
-            return Detector(loader.bundled(name, "detector"), config.min_confidence)
+        self._loader, self._config = loader, config
+        self._near = self._open("face_detector_near")
+        self._heads = self._open("head_detector") if config.people else None
+        # A stream needs one of the two, but only its first frame tells which, and that should not wait.
+        self._far = {name: self._open(name) for name in (FAR, WIDE)}
+        self._wide_rows, self._has_spare = self._far[WIDE].height / self._far[WIDE].width, True
 
-        # The frame's shape decides which far detector a stream needs, so that one is loaded with the tiles. A
-        # GPU may take minutes to build one, which no frame should wait for.
-        for name in (FAR, WIDE) if loader.device != "cpu" else ():
-            detector(name)
-        self._detector, self._near = detector, detector("face_detector_near")
-        self._heads = detector("head_detector") if config.people else None
-        self._config = config
+    def _open(self, name: str) -> Detector:
+        return Detector(self._loader.bundled(name, "detector"), self._config.min_confidence)
 
     def tiles(self, width: int, height: int) -> list[Tile]:
         whole = Window.around((0, 0, width, height))
@@ -95,13 +93,22 @@ class Detectors:
             # far.
             size = max(width, HALF_WITH_OVERLAP * height)
             windows = [Window(width / 2, y, size) for y in (size / 2, height - size / 2)]
+        windows += tile_windows(width, height, self._config)
+        names = [WIDE if height <= self._wide_rows * window.side else FAR for window in windows]
+        self._keep(set(names))
         tiles = [Tile(self._near, whole, 1)]
-        for window in windows + tile_windows(width, height, self._config):
-            far = self._detector(WIDE if height <= WIDE_ROWS * window.side else FAR)
+        for window, far in zip(windows, map(self._far.__getitem__, names), strict=True):
             tiles.append(Tile(far, window, FAR_WORK * far.height / far.width))
             if self._heads:
                 tiles.append(Tile(self._heads, window, HEAD_WORK))
         return tiles
+
+    def _keep(self, names: set[str]) -> None:
+        """The spare is freed only once, so pictures of mixed shapes do not load it over and over."""
+        if self._has_spare:
+            self._far, self._has_spare = {name: self._far[name] for name in names}, False
+            release_memory()
+        self._far |= {name: self._open(name) for name in names - self._far.keys()}
 
     def search(self, frame: _core.Frame, tile: Tile, known: FaceBoxes) -> Iterator[Proposal]:
         config, is_head = self._config, tile.detector is self._heads

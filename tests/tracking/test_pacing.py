@@ -86,17 +86,18 @@ def test_the_wide_detector_sees_what_the_square_one_does():
     np.testing.assert_allclose(wide, square, atol=4)  # the anchors fall on other pixels
 
 
-@pytest.mark.parametrize(("size", "far"), [((640, 360), "wide"), ((640, 480), "far")])
-def test_only_the_far_detector_that_a_stream_needs_is_loaded(monkeypatch, size, far):
-    names, bundled = [], Loader.bundled
+@pytest.mark.parametrize(("sizes", "spare"), [([360, 480], "far"), ([480, 360], "wide")])
+def test_a_stream_waits_for_no_network_and_keeps_only_the_far_detector_that_it_needs(
+    monkeypatch, sizes, spare
+):
+    tracker, loaded, bundled = gazesdk.Tracker(), [], Loader.bundled
     monkeypatch.setattr(
-        Loader, "bundled", lambda self, name, role: names.append(name) or bundled(self, name, role)
+        Loader, "bundled", lambda self, name, role: loaded.append(name) or bundled(self, name, role)
     )
-    tracker = gazesdk.Tracker()
-    for _ in range(2):
-        assert tracker.infer(scene((200, 180, 260), size=size)).primary
-        tracker.reset()
-    assert [name for name in names if "detector" in name] == ["face_detector_near", f"face_detector_{far}"]
+    assert still(tracker, scene((200, 180, 260), size=(640, sizes[0]))) and not loaded
+    for height in sizes * 3:
+        assert still(tracker, scene((200, 180, 260), size=(640, height)))
+    assert loaded == [f"face_detector_{spare}"]
 
 
 @pytest.mark.parametrize("shot", ["right", "down", "head_right"])
