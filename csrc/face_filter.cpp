@@ -47,8 +47,12 @@ Directions FaceFilter::update(const Readings& readings, const Perceptron& viewin
     found.keypoints[kKeypoints - 2 + eye] = {static_cast<float>(x), static_cast<float>(y)};
   }
 
-  const Vec3 angles = whole ? whole->angles : Vec3{pose.yaw, pose.pitch, pose.roll};
+  Vec3 angles = whole ? whole->angles : Vec3{pose.yaw, pose.pitch, pose.roll};
   const double doubt = whole ? whole->sigma : 0;
+  if (seconds) {  // a head that shows little but hair is read now one way and now another
+    const auto [yaw, pitch] = facing_.update({angles[0], angles[1]}, doubt, *seconds);
+    angles = {yaw, pitch, angles[2]};
+  }
   Gaze by_head{angles[0], angles[1], doubt};
   if (!whole || whole->has_face) {
     const HeadShape shape = head_shape(reinterpret_cast<const float*>(&found.keypoints));

@@ -41,11 +41,13 @@ class FaceFilter {
  private:
   // A 30 degree glance lifts the cut-off enough for four fifths of it to pass within a thirtieth of a second.
   static constexpr double kRestHz = 0.5, kHzPerSpeed = 0.031, kSpeedHz = 2;
+  static constexpr double kHeadSpeed = 400;  // degrees a second, in a quick turn
 
   std::optional<Vec2> viewing_of(const Gaze& head, const std::optional<Gaze>& gaze, const Readings& readings,
                                  std::optional<double> seconds);
 
   OneEuroFilter head_{kRestHz, kHzPerSpeed, kSpeedHz}, gaze_ = head_, viewing_ = head_;
+  DirectionFilter facing_{kHeadSpeed};
   Vec2 last_viewing_{NAN, NAN};
 };
 

@@ -1,7 +1,5 @@
 #include "smoothing.h"
 
-#include "geometry.h"
-
 namespace gazesdk {
 namespace {
 
@@ -33,6 +31,18 @@ const std::vector<double>& OneEuroFilter::update(const std::vector<double>& valu
   }
   velocity_.assign(value.size(), 0);
   return value_ = value;
+}
+
+Vec2 DirectionFilter::update(const Vec2& angles, double sigma, double seconds) {
+  const double turn = speed_ * (seconds - seconds_), before = variance_ + turn * turn;
+  const double share = before / (before + sigma * sigma);
+  // One value that is not finite must not spoil all that follow it.
+  const bool goes_on = turn > 0 && share < 1 && std::isfinite(angles_[0] + angles_[1]);
+  seconds_ = seconds;
+  variance_ = sigma * sigma * (goes_on ? share : 1);
+  if (!goes_on) return angles_ = angles;
+  return angles_ = angles_of((1 - share) * direction_of(angles_[0], angles_[1]) +
+                             share * direction_of(angles[0], angles[1]));
 }
 
 }  // namespace gazesdk

@@ -157,6 +157,7 @@ def test_the_filter_joins_and_smooths_as_described(seed):
     layer = np.vstack([rng.normal(0, 0.3, (136, 3)), [0, 0, 1]])
     viewing, joined, last = _core.Perceptron([layer]), _core.FaceFilter(), None
     heads, gazes, views = (_core.OneEuroFilter(0.5, 0.031, 2) for _ in range(3))
+    facing, variance = np.zeros(3), math.inf
     for seconds in np.arange(40) / 30:
         face, pupils = face_at(rng), rng.uniform(200, 300, (2, 2))
         gaze, small = (rng.uniform([-30, -30, 2], 30) if rng.random() < 0.6 else None for _ in range(2))
@@ -172,6 +173,10 @@ def test_the_filter_joins_and_smooths_as_described(seed):
             0,
             True,
         )
+        gain = 1 / (1 + doubt**2 / (variance + (400 / 30) ** 2))
+        facing, variance = (1 - gain) * facing + gain * direction_of(*angles[:2]), gain * doubt**2
+        facing /= np.linalg.norm(facing)
+        angles = np.array([*angles_of(*facing), angles[2]])
         by_head = np.array(angles_of(*np.append(_core.head_shape(keypoints), 1) @ layer))
         if not has_face or (whole and math.dist(by_head, angles[:2]) > 35):
             by_head = angles[:2]
@@ -192,6 +197,18 @@ def test_the_filter_joins_and_smooths_as_described(seed):
         np.testing.assert_allclose(found[0], keypoints, atol=1e-4)
         assert found[1:3] == (pytest.approx(head), pytest.approx(expected))
         assert found[3:] == (None if view is None else pytest.approx(view, abs=1e-3), is_square)
+
+
+@pytest.mark.parametrize(("sigma", "rate", "follows"), [(30, 30, False), (3, 30, True), (30, 3, True)])
+def test_a_head_leaps_only_on_a_sure_reading_or_after_a_pause(sigma, rate, follows):
+    viewing, joined, face = (
+        _core.Perceptron([np.ones((137, 3))]),
+        _core.FaceFilter(),
+        face_at(np.random.default_rng(0)),
+    )
+    for n, whole in enumerate([([-90, 0, 0], 10, False)] * 10 + [([50, -70, 0], sigma, False)]):
+        _, (yaw, pitch, _), *_ = joined.update(viewing, face, None, None, False, None, whole, n / rate)
+    assert (pitch < -55 and yaw > 0) if follows else (pitch > -25 and yaw < -70)
 
 
 @SEEDS
