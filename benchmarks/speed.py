@@ -64,9 +64,9 @@ def tracking(**options: Any) -> Contender:
     return lambda image, timestamp: tracker.infer(image, timestamp).faces
 
 
-def monitoring() -> Contender:
+def monitoring(driver_side: str | None) -> Contender:
     """As `gazesdk monitor` runs it."""
-    tracker, monitor = gazesdk.Tracker(hands=True), gazesdk.DriverMonitor()
+    tracker, monitor = gazesdk.Tracker(hands=True), gazesdk.DriverMonitor(driver_side)
     return lambda image, timestamp: monitor.update(tracker.infer(image, timestamp), 80.0).driver
 
 
@@ -88,7 +88,7 @@ def networks_alone(models: Path) -> dict[str, Contender]:
     }
 
 
-def contenders_of(kind: Run, models: Path | None) -> dict[str, Contender]:
+def contenders_of(kind: Run, models: Path | None, driver_side: str | None) -> dict[str, Contender]:
     if kind is Run.SIZES:
         return {name: tracking(max_faces=1) for name in SIZES}
     if kind is Run.HANDS:
@@ -97,7 +97,7 @@ def contenders_of(kind: Run, models: Path | None) -> dict[str, Contender]:
         peers = (
             {"openpilot's network": network_of(models / "openpilot/dmonitoring_model.onnx")} if models else {}
         )
-        return {"the monitor, with hands": monitoring()} | peers
+        return {"the monitor, with hands": monitoring(driver_side)} | peers
     ours = {"max_faces=1": tracking(max_faces=1), "default settings": tracking()}
     return ours | (networks_alone(models) if models and kind is Run.BACK_TO_BACK else {})
 
@@ -165,6 +165,9 @@ def main(
     ] = None,
     run: Annotated[list[Run] | None, typer.Option(help="Which to make; without it, all.")] = None,
     turn: Annotated[int, typer.Option(help="Frames that each runs before the next has the core.")] = 150,
+    driver_side: Annotated[
+        str | None, typer.Option(help="For clips of two people, where the monitor would watch neither.")
+    ] = None,
 ) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # the peers inherit it
     cv2.setNumThreads(1)
@@ -173,7 +176,7 @@ def main(
         for kind in run or Run:
             rate = CAMERA_RATE if kind in (Run.PACED, Run.MONITOR, Run.HANDS) else 0
             task = models / "face_landmarker/face_landmarker.task" if models and kind is Run.MONITOR else None
-            timings = race(frames, peer_python, contenders_of(kind, models), turn, rate, task)
+            timings = race(frames, peer_python, contenders_of(kind, models, driver_side), turn, rate, task)
             report(f"{video.name}, {kind.value}", timings)
     if not run:
         report("no face", race(nobody(), peer_python, {"default settings": tracking()}, turn, 0))
