@@ -1,6 +1,8 @@
 """Measures the time of `DriverMonitor.update`, and its memory over a long simulated drive.
 
 python benchmarks/monitor_speed.py
+
+It fails if the time is over its target.
 """
 
 import gc
@@ -14,6 +16,8 @@ import typer
 import gazesdk
 from gazesdk.cli.demo import DRIVE
 from gazesdk.io import open_source
+
+TARGET_MICROSECONDS = 50
 
 
 def looped(results: list[gazesdk.Result], rate: float, start: float, end: float) -> Iterator[gazesdk.Result]:
@@ -44,6 +48,8 @@ def main(hours: int = 8, rate: float = 30) -> None:
     each = (time.process_time() - started) / (hours * 3600 * rate)
     print(f"update: {each * 1e6:.1f} µs of CPU time, the mean of {hours} h at {rate:g} frames a second")
     print("Python's allocated blocks after each hour, against the first:", *(n - blocks[0] for n in blocks))
+    if each * 1e6 >= TARGET_MICROSECONDS:
+        sys.exit(f"update is over its target of {TARGET_MICROSECONDS} µs")
 
 
 if __name__ == "__main__":

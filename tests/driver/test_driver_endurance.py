@@ -1,23 +1,7 @@
 import pickle
-import time
 
 import gazesdk
 from gazesdk.driver.history import MAX_SLICES, History
-
-
-def test_update_takes_under_50_microseconds(make_face):
-    faces = [
-        make_face(gaze=(step % 7 * 5, -(step % 5) * 4), eyes=0.9 * (step % 40 > 3)) for step in range(280)
-    ]
-    monitor, costs = gazesdk.DriverMonitor(), []
-    for start in range(0, 5000, 250):
-        shown = [(faces[frame % 280], frame / 30) for frame in range(start, start + 250)]
-        results = [gazesdk.Result((face,), face, when, 0, (640, 480)) for face, when in shown]
-        began = time.thread_time()
-        for result in results:
-            monitor.update(result, 80.0)
-        costs.append((time.thread_time() - began) / len(results))
-    assert min(costs) < 50e-6  # the least disturbed batch
 
 
 def test_eight_hours_leave_memory_flat(make_face):
