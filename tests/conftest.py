@@ -1,5 +1,7 @@
+import gc
 import itertools
 import os
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -7,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 import gazesdk
+from gazesdk.engines import onnx
+from gazesdk.engines.loading import bundled_engines
 from pictures import face_picture
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -15,6 +19,25 @@ settings.register_profile("emulated", settings.get_profile("seeded"), max_exampl
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
 _tests = itertools.count()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all of PyTorch
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _bundled_graphs_are_parsed_once():
+    """Parsing them is most of a short test's time. A session holds no state: each runner binds its own."""
+    anew, bundled = onnx.open_session, set(bundled_engines())
+    once = cache(anew)
+
+    def open_session(model, threads=1, *options, **named):
+        is_shared = isinstance(model, Path) and model in bundled and threads == 1
+        return (once if is_shared else anew)(model, threads, *options, **named)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnx, "open_session", open_session)
+        yield
 
 
 @pytest.fixture(scope="session")

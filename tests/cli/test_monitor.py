@@ -191,7 +191,8 @@ class FailingCamera(Source):
         self.fault, self.failed_at, self._closed = fault, None, threading.Event()
 
     def __iter__(self):
-        for number in range(200):
+        # A covered camera is left open, so its own end has to bring the next one.
+        for number in range(30 if self.fault == "is covered" else 200):
             if self._closed.wait(0.1):
                 return
             image = face_picture().copy()

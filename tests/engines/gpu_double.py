@@ -9,6 +9,7 @@ import itertools
 import sys
 import threading
 import weakref
+from functools import lru_cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +24,13 @@ FLOAT16 = onnx.TensorProto.FLOAT16
 
 class CudaError(Exception):
     pass
+
+
+@lru_cache(16)
+def session_for(graph):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options)
 
 
 class Machine:
@@ -262,9 +270,7 @@ def make_tensorrt(machine):
 
     class Engine:
         def __init__(self, plan):
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            self.most, self.session = plan[0], onnxruntime.InferenceSession(plan[1:], options)
+            self.most, self.session = plan[0], session_for(plan[1:])
             self.names = [value.name for value in (*self.session.get_inputs(), *self.session.get_outputs())]
             self.inputs = {value.name: value.shape for value in self.session.get_inputs()}
             self.num_io_tensors, self.get_tensor_name = len(self.names), self.names.__getitem__

@@ -82,9 +82,7 @@ def recognise(path: Path, loaded: Mapping[str, Any] | None = None, prefix: str |
                 if not key.startswith("gaze_network.fc.")
             }
         candidates = list(_others())
-    with torch.device("meta"):  # shapes alone, at no cost
-        made = [(candidate, candidate.make()) for candidate in candidates]
-    (name, make, preset), shapes = min(made, key=lambda pair: len(differences(state, pair[1])))
+    (name, make, preset), shapes = _nearest(state, candidates)
     if differences(state, shapes):
         is_near = state.keys() & shapes.state_dict().keys()
         raise _unknown(
@@ -97,6 +95,16 @@ def recognise(path: Path, loaded: Mapping[str, Any] | None = None, prefix: str |
     if isinstance(module, BinnedGazeNet) and isinstance(module.backbone, mobileone.MobileOne):
         module.backbone.fuse()
     return Recognised(name, module, heads, preset=preset)
+
+
+def _nearest(state: State, candidates: list[_Candidate]) -> tuple[_Candidate, nn.Module]:
+    made = []
+    for candidate in candidates:
+        with torch.device("meta"):  # shapes alone, with no weights
+            made.append((candidate, candidate.make()))
+        if not differences(state, made[-1][1]):
+            return made[-1]
+    return min(made, key=lambda pair: len(differences(state, pair[1])))
 
 
 def _under_prefix(path: Path, state: State, prefix: str | None) -> State:

@@ -170,7 +170,8 @@ class _Loop:
                 means = {name: float(np.mean([each[name] for each in recent])) for name in recent[0]}
                 self._report(done, means, validate)
                 recent.clear()
-        self._draw()
+        if not numbers:  # the run had ended, so no report has drawn them
+            self._draw()
         self._model.cpu().eval()
         return self._history
 

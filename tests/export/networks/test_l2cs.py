@@ -111,12 +111,22 @@ def test_the_blocks_stand_where_their_papers_put_them():
     )
 
 
-@pytest.mark.parametrize("block", BLOCKS)
-def test_at_full_size_a_variant_takes_a_step_exports_and_matches_pytorch(block):
+ABLATIONS = [block for block in BLOCKS if block != "psa"]
+
+
+@pytest.mark.parametrize(
+    ("block", "width"),
+    [
+        ("psa", 64),
+        *((block, 16) for block in ABLATIONS),
+        *(pytest.param(block, 64, marks=pytest.mark.slow) for block in ABLATIONS),
+    ],
+)
+def test_a_variant_takes_a_step_exports_and_matches_pytorch(block, width):
     torch.manual_seed(0)
     preset = PRESETS["gaze360"]
     assert (preset.depth, preset.width, preset.size) == (50, 64, (448, 448))
-    model = l2cs_net(block, preset.depth, preset.width, preset.bins).to(memory_format=torch.channels_last)
+    model = l2cs_net(block, preset.depth, width, preset.bins).to(memory_format=torch.channels_last)
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1  # so that one step leaves statistics that keep the signal alive

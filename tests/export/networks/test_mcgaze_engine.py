@@ -24,6 +24,7 @@ from gazesdk_export.training.mcgaze_presets import PRESETS
 from pictures import PORTRAITS
 
 WEIGHTS = Weights("a test", "none")
+PAPERS = PRESETS["gaze360-faces"].design
 TINY = replace(PRESETS["small"].design, side=32, frames=3, stages=2)
 torch.set_num_threads(1)
 
@@ -58,10 +59,16 @@ def degrees(found, expected):
     return arccos_loss(torch.as_tensor(found).float(), torch.as_tensor(expected).float()).rad2deg().item()
 
 
-@pytest.mark.parametrize("scconv", [True, False])
-def test_at_the_papers_size_it_learns_exports_and_matches_pytorch(scconv):
-    design = replace(PRESETS["gaze360-faces"].design, scconv=scconv)
-    assert (design.side, design.depth, design.channels, design.stages, design.frames) == (448, 50, 256, 4, 7)
+@pytest.mark.parametrize(
+    "design",
+    [
+        pytest.param(PAPERS, id="the paper's"),
+        pytest.param(replace(TINY, side=96, scconv=False), id="tiny, without SCConv"),
+        pytest.param(replace(PAPERS, scconv=False), id="without SCConv", marks=pytest.mark.slow),
+    ],
+)
+def test_it_learns_exports_and_matches_pytorch(design):
+    assert (PAPERS.side, PAPERS.depth, PAPERS.channels, PAPERS.stages, PAPERS.frames) == (448, 50, 256, 4, 7)
     pictures = probes(design.input, 2)
     network = stepped(design, pictures[:1])
     model = to_onnx(MCGazeEngine(network), design.record(WEIGHTS))
