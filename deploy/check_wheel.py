@@ -24,9 +24,9 @@ VECTOR_MATH = re.compile(r"\t(?:fmla|fmls|fmul|fadd|fsub|fdiv)\tv\d+\.4s")
 # The same program runs on both sides. The frames come decoded, so that no decoder's rounding is compared.
 MEASURE = """
 import json, platform, sys, numpy, gazesdk
-faces = []
+faces, tracker = [], gazesdk.Tracker(max_faces=1, int8=sys.argv[2] == "True")
 for clip in numpy.load(sys.argv[1]).values():
-    tracker = gazesdk.Tracker(max_faces=1, int8=sys.argv[2] == "True")
+    tracker.reset()
     faces += [tracker.infer(frame, n / 30).primary for n, frame in enumerate(clip)]
 angles = [[f.gaze.yaw, f.gaze.pitch, f.head.yaw, f.head.pitch, f.head.roll] for f in faces]
 print(json.dumps({"machine": platform.machine(), "angles": angles}))

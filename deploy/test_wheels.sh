@@ -22,7 +22,8 @@ for version in "$@"; do
   # Orin's instruction set, and a kernel name that sets off the markers in pyproject.toml.
   arm=(qemu-aarch64-static -cpu cortex-a76 -r 5.15.148-tegra -L "$sysroot" "$target/bin/python$version")
   numpy=$([ "$version" = 3.10 ] && echo 1.21.6 || echo 1.26.4)
-  board="$work/board$version" tools="$work/tools$version"
+  # Hypothesis parses every module outside a folder of this name, which takes a minute under qemu.
+  board="$work/board$version/site-packages" tools="$work/tools$version/site-packages"
 
   # fetch FOLDER REQUIREMENT...: the host's pip is many times faster than an emulated one.
   fetch() {
@@ -41,9 +42,11 @@ for version in "$@"; do
   # With no index, this fails if the wheel asks a Jetson for OpenCV, TensorRT or another numpy.
   rm -rf "$target/lib/python$version"/site-packages/gazesdk*
   PYTHONPATH="$board" "${arm[@]}" -m pip install -q --no-index --no-compile --no-warn-script-location "$wheel"
+  "$host/bin/python" -m compileall -qq "$target/lib/python$version/site-packages/gazesdk"
 
+  # Rewriting the asserts would compile Hypothesis again. The GIL's test is slow here, and the same on any CPU.
   PYTHONPATH="$board:$tools" "${arm[@]}" -m pytest -q -p no:cacheprovider --hypothesis-profile=emulated \
-    "$root/tests/core"
+    --assert=plain "$root/tests/core" -k "not test_python_runs_while_it_crops"
   python "$root/deploy/check_wheel.py" "$wheel" -- env PYTHONPATH="$board" "${arm[@]}"
   PYTHONPATH="$board" "${arm[@]}" -c 'import av, sys; next(av.open(sys.argv[1]).decode(video=0))' \
     "$root/gazesdk/driver/demo_drive.mp4"

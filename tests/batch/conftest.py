@@ -2,11 +2,27 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
+import av
+import cv2
 import pytest
 
-from pictures import scene, write_video
+from pictures import scene
+
+
+def loop_video(path, frames, count):
+    """Each picture is encoded only once."""
+    pictures = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
+    with av.open(path, "w") as video:
+        stream = video.add_stream("mjpeg", 25)
+        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "yuvj420p"
+        for number in range(count):
+            packet = av.Packet(pictures[number % len(pictures)])
+            packet.stream, packet.pts, packet.dts, packet.time_base = stream, number, number, Fraction(1, 25)
+            video.mux(packet)
+    return path
 
 
 @pytest.fixture
@@ -18,7 +34,7 @@ def recordings(tmp_path):
         for day, count in enumerate((length, second_length)):
             (tmp_path / f"day{day}").mkdir()
             frames = [scene((130 + 40 * day + n, 120, 200), size=(320, 240)) for n in range(8)]
-            videos.append(write_video(tmp_path / f"day{day}" / "cab [1].avi", frames * (count // 8)))
+            videos.append(loop_video(tmp_path / f"day{day}" / "cab [1].avi", frames, count))
         return videos
 
     return make

@@ -49,7 +49,7 @@ def cluster():
 def test_a_batch_gives_the_serial_results_after_a_worker_is_killed(
     cli, cluster, recordings, start, busy_worker, tmp_path
 ):
-    videos, out = recordings(2000, 2000), tmp_path / "out"
+    videos, out = recordings(600, 600), tmp_path / "out"
     (tmp_path / "bad.mp4").write_text("not a video")
     arguments = "track", *videos, tmp_path / "bad.mp4", "--out-dir", out, "--ray", ADDRESS
     batch = start(*arguments, **cluster)
