@@ -15,9 +15,9 @@ from pictures import scene
 def loop_video(path, frames, count):
     """Each picture is encoded only once."""
     pictures = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
+    height, width = frames[0].shape[:2]
     with av.open(path, "w") as video:
-        stream = video.add_stream("mjpeg", 25)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "yuvj420p"
+        stream = video.add_stream("mjpeg", 25, width=width, height=height, pix_fmt="yuvj420p")
         for number in range(count):
             packet = av.Packet(pictures[number % len(pictures)])
             packet.stream, packet.pts, packet.dts, packet.time_base = stream, number, number, Fraction(1, 25)
