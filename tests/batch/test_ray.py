@@ -31,6 +31,7 @@ def cluster():
         private = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
         environment = os.environ | private | {"HOME": home, "RAY_TMPDIR": home}
         environment["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+        environment["RAY_worker_niceness"] = "0"  # or the other tests starve the workers
         command = [*UNSHARE, sys.executable, "-u", "-m", "ray.scripts.scripts", "start", "--head", "--block"]
         command += ["--node-ip-address=127.0.0.1", "--port=6379", "--include-dashboard=false"]
         command += ["--num-cpus=2", "--num-gpus=0", "--object-store-memory=80000000"]
